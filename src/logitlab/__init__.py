@@ -1,0 +1,1 @@
+"""A safe, fast grader for nbgrader courses. Question authors import `logitlab.questions`."""

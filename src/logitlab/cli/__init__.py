@@ -1,0 +1,21 @@
+"""The `logitlab` command."""
+
+import sys
+
+from logitlab.cli.commands import app
+from logitlab.errors import LogitlabError
+
+
+def main() -> None:
+    # jsonschema spends a second importing this optional checker, for a format no notebook uses.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    try:
+        app(prog_name="logitlab")
+    except LogitlabError as error:
+        sys.exit(f"logitlab: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"logitlab: {place}{error.strerror or error}. Everything saved so far is kept; "
+            "mend the cause and run the command again."
+        )

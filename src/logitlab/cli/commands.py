@@ -1,0 +1,191 @@
+"""The commands and their options. Each imports its operation late, which keeps `--help` quick."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from logitlab.course.folder import Course
+
+NEEDS_ATTENTION = 3
+
+app = typer.Typer(
+    help="Release, grade and hand back nbgrader assignments.",
+    epilog="Exit status: 0 all is well, 1 an error, 2 a usage error, 3 something needs attention.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Assignment = Annotated[str, typer.Argument(help="A folder under source/, such as ps1.")]
+NoSandbox = Annotated[
+    bool, typer.Option("--no-sandbox", help="Run code unconfined, with access to all your files.")
+]
+
+
+def _course(no_sandbox: bool = False) -> "Course":
+    from logitlab.course.folder import Course
+
+    course = Course.find(Path.cwd())
+    if no_sandbox:
+        course.settings.sandbox = False
+    return course
+
+
+def _trusting_course() -> "Course":
+    """For running only the course's own code, which needs no sandbox where there is none."""
+    from logitlab.sandbox import policy
+
+    return _course(no_sandbox=policy.missing() is not None)
+
+
+def _finish(needs_attention: object) -> None:
+    raise typer.Exit(NEEDS_ATTENTION if needs_attention else 0)
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a new course with the four assignments."""
+    from logitlab.course.init import init
+
+    init(folder)
+    typer.echo(f"Made a course in {folder}. Go there and try `logitlab demo`.")
+
+
+@app.command()
+def build(
+    assignment: Annotated[str | None, typer.Argument(help="By default, all.")] = None,
+) -> None:
+    """Prove an assignment sound, and write its student version."""
+    from logitlab.cli import show
+    from logitlab.course.build import build
+
+    course = _trusting_course()
+    for name in [assignment] if assignment else course.assignments():
+        show.built(course, build(course, name))
+
+
+@app.command("import")
+def import_(
+    assignment: Assignment,
+    archive: Annotated[
+        Path, typer.Argument(help="A Canvas or Moodle download, a zip or a folder.")
+    ],
+    roster: Annotated[
+        Path | None, typer.Option(help="The LMS's gradebook or worksheet, or a simple CSV.")
+    ] = None,
+) -> None:
+    """Put a download of students' work into submitted/."""
+    from logitlab.cli import show
+    from logitlab.course.importing import import_download
+
+    result = import_download(_course(), assignment, archive, roster)
+    show.imported(result)
+    _finish(result.unmatched)
+
+
+@app.command()
+def grade(
+    assignment: Assignment,
+    student: Annotated[str | None, typer.Option(metavar="ID", help="Only this student.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Also what has not changed.")] = False,
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")
+    ] = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Grade what is new or changed, and write feedback."""
+    from logitlab.cli import show
+    from logitlab.course.grade import grade
+
+    course, students = _course(no_sandbox), [student] if student else None
+    with show.progress(f"Grading {assignment}") as progress:
+        batch = grade(
+            course,
+            assignment,
+            students=students,
+            force=force,
+            jobs=jobs,
+            cluster=cluster,
+            progress=progress,
+        )
+    show.graded(batch)
+    _finish(any(standing.flags for standing in batch.standings.values()))
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def extend(
+    assignment: Assignment,
+    student: str,
+    when: Annotated[list[str], typer.Argument(help="A date and time, `2 days`, or `none`.")],
+) -> None:
+    """Give a student a later deadline, before or after they submit."""
+    from logitlab.course.extending import extend
+
+    typer.echo(extend(_course(), assignment, student, " ".join(when)))
+
+
+@app.command()
+def report(assignment: Assignment) -> None:
+    """Write the class report."""
+    from logitlab.course.report import write_report
+
+    typer.echo(f"Open {write_report(_course(), assignment)}")
+
+
+@app.command()
+def export(
+    assignment: Assignment,
+    into: Annotated[
+        Path | None, typer.Option(metavar="LMS_CSV", help="A gradebook or worksheet to fill in.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, exports/.")] = None,
+    column: Annotated[str | None, typer.Option(help="The assignment's title in Canvas.")] = None,
+) -> None:
+    """Write the grades and the feedback to hand back."""
+    from logitlab.cli import show
+    from logitlab.course.exporting import export
+
+    result = export(_course(), assignment, into, out, column)
+    show.exported(result)
+    _finish(result.held_back)
+
+
+@app.command()
+def demo(
+    students: Annotated[int, typer.Option(min=1, max=100_000, metavar="N")] = 20,
+    seed: Annotated[int, typer.Option(metavar="S")] = 0,
+    remove: Annotated[bool, typer.Option("--remove", help="Take the samples out again.")] = False,
+) -> None:
+    """Grade a synthetic class on every assignment."""
+    from logitlab.cli import show
+    from logitlab.course.demo import add_samples, remove_samples
+    from logitlab.course.grade import grade
+    from logitlab.course.report import write_report
+
+    course = _trusting_course()
+    if remove:
+        typer.echo(f"Removed {remove_samples(course)} synthetic students.")
+        return
+    batches = []
+    for name, samples in add_samples(course, students, seed).items():
+        with show.progress(f"Grading {name}") as progress:
+            ids = [sample.student for sample in samples]
+            batches.append(grade(course, name, students=ids, progress=progress))
+    show.demonstrated(course, batches, [write_report(course, b.assignment.name) for b in batches])
+    _finish(any(standing.flags for batch in batches for standing in batch.standings.values()))
+
+
+@app.command()
+def mutate(assignment: Assignment) -> None:
+    """Check that the tests catch small changes to the solutions."""
+    from logitlab.cli import show
+    from logitlab.course.mutate import mutate
+
+    with show.progress(f"Mutating {assignment}") as progress:
+        verdict = mutate(_trusting_course(), assignment, progress)
+    show.mutated(assignment, verdict)
+    _finish(verdict.survivors or verdict.stale)

@@ -1,0 +1,147 @@
+"""What the commands print."""
+
+import contextlib
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from logitlab.course import grade
+from logitlab.course.exporting import Exported
+from logitlab.course.folder import Course
+from logitlab.course.importing import Imported
+from logitlab.course.mutate import Verdict
+from logitlab.feedback.markup import number
+from logitlab.model.assignment import Assignment
+from logitlab.model.standing import Standing, Status
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_MAX_DEMO_ROWS = 40
+
+
+def say(text: str = "") -> None:
+    """A file name or a student's message must not be able to drive the terminal."""
+    print(_CONTROL.sub("?", text))
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    if lines := list(lines):
+        say(f"\n{title}:")
+        say(textwrap.indent("\n".join(lines), "  "))
+
+
+def _names(title: str, names: list[str]) -> None:
+    _section(f"{title} ({len(names)})", textwrap.wrap(", ".join(names), 96, break_on_hyphens=False))
+
+
+@contextlib.contextmanager
+def progress(label: str) -> Iterator[grade.Progress]:
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def built(course: Course, assignment: Assignment) -> None:
+    points = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
+    say(
+        f"{course.show(course.path('release', assignment.name))}: the key earns all {points:g} "
+        "automatic points, the blank none, and nothing secret is released."
+    )
+
+
+def graded(batch: grade.Batch) -> None:
+    everyone = batch.standings.values()
+    fresh = [batch.standings[student] for student in batch.graded]
+    unchanged = sum(s.status is not Status.MISSING for s in everyone) - len(fresh)
+    say(f"{batch.assignment.name}: {len(fresh)} looked at, {unchanged} unchanged.")
+    counts = Counter(standing.status for standing in everyone)
+    for status in Status:
+        if counts[status]:
+            say(f"{counts[status]:6} {status}")
+    _section("Repaired", (f"{s.student}: {' '.join(s.repairs)}" for s in fresh if s.repairs))
+    _section(
+        "Manual marks that hide a different score",
+        (f"{s.student}: {' '.join(s.overrides)}" for s in fresh if s.overrides),
+    )
+    _names("Missing", [s.student for s in everyone if s.status is Status.MISSING])
+    name = batch.assignment.name
+    _section(
+        "Needs attention",
+        (f"submitted/{s.student}/{name}: {' '.join(s.flags)}" for s in everyone if s.flags),
+    )
+    if counts[Status.NOT_GRADED]:
+        say("Ask for a new copy, or leave only the right file in the folder; then grade again.")
+
+
+def imported(result: Imported) -> None:
+    kind = {"plain": "a plain folder"}.get(result.layout, f"a {result.layout.title()} download")
+    counts = Counter(change for _, change in result.matched.values())
+    say(
+        f"Read {kind}: "
+        + (", ".join(f"{n} {change}" for change, n in counts.items()) or "no work")
+        + "."
+    )
+    _section(
+        "Matched",
+        (f"{who} <- {label} ({change})" for who, (label, change) in result.matched.items()),
+    )
+    _section("Ignored", (f"{name}: {reason}" for name, reason in result.ignored.items()))
+    _names("Missing", result.missing)
+    _section("Notes", result.notes)
+    _section("Not matched", (f"{name}: {reason}" for name, reason in result.unmatched.items()))
+
+
+def exported(result: Exported) -> None:
+    _section(f"Exported {result.sent} final grades", map(str, result.files))
+    _names("Missing, and left untouched", result.missing)
+    _section("Left untouched", (f"{who}: {reason}" for who, reason in result.held_back.items()))
+
+
+def demonstrated(course: Course, batches: list[grade.Batch], reports: list[Path]) -> None:
+    table = Table("Student", box=box.SIMPLE_HEAD, title="Automatic points of a synthetic class")
+    for batch in batches:
+        table.add_column(batch.assignment.name, justify="right")
+    table.add_column(f"Mistakes found in {batches[0].assignment.name}")
+    students = list(batches[0].standings)
+    for student in students[:_MAX_DEMO_ROWS]:
+        scores = (batch.standings[student].score for batch in batches)
+        cells = ("not graded" if score is None else number(score) for score in scores)
+        table.add_row(student, *cells, _mistakes(batches[0].standings[student]))
+    Console(markup=False).print(table)
+    if len(students) > _MAX_DEMO_ROWS:
+        say(f"The reports list the other {len(students) - _MAX_DEMO_ROWS}.")
+    first = batches[0].assignment
+    page = course.path("feedback", first.name, students[0]) / f"{first.templates[0].name}.html"
+    say("Written answers wait for a marker: run `jupyter lab` and open Nbgrader > Formgrader.")
+    say("`logitlab demo --remove` takes this class out again.")
+    _section("A student's feedback", [course.show(page)])
+    _section("The class reports", map(course.show, reports))
+
+
+def _mistakes(standing: Standing) -> str:
+    findings = [f for remarks in standing.remarks.values() for f in remarks.findings]
+    blank = sum(finding.mistake == "not answered" for finding in findings)
+    named = [
+        f"{f.question}: {f.mistake or 'wrong'}" for f in findings if f.mistake != "not answered"
+    ]
+    return "; ".join(named + [f"{blank} not answered"] * bool(blank))
+
+
+def mutated(name: str, verdict: Verdict) -> None:
+    caught = verdict.total - len(verdict.survivors) - len(verdict.equivalent)
+    say(f"{name}: {caught} of {verdict.total} mutants lose points.")
+    _section("Equivalent", (f"{line}\n    {why}" for line, why in verdict.equivalent.items()))
+    _section("Listed as equivalent, but not among the survivors", verdict.stale)
+    _section("Full marks", verdict.survivors)
+    if verdict.survivors:
+        say(f"Add a case that catches each, or list it in checks/{name}/equivalent_mutants.toml.")

@@ -1,0 +1,1 @@
+"""Operations on a course folder. This is the only subpackage that imports nbgrader."""

@@ -1,0 +1,61 @@
+"""`logitlab mutate`: do the tests take points from every slightly wrong solution?"""
+
+import dataclasses
+import tomllib
+from contextlib import closing
+
+from logitlab.course import proof
+from logitlab.course.folder import Course
+from logitlab.course.grade import Progress
+from logitlab.course.ledger import scored_cells, scores_of
+from logitlab.course.mutants import mutants
+from logitlab.course.source import load_assignment
+from logitlab.errors import LogitlabError
+from logitlab.grading.workers import LocalPool, cores
+from logitlab.model.assignment import Role
+
+_CPU_SECONDS = 2
+
+
+@dataclasses.dataclass
+class Verdict:
+    total: int = 0
+    survivors: list[str] = dataclasses.field(default_factory=list)
+    equivalent: dict[str, str] = dataclasses.field(default_factory=dict)
+    """Survivors that the course lists as behaving like the solution, each with the reason."""
+    stale: list[str] = dataclasses.field(default_factory=list)
+    """Listed mutants that no longer exist, or that do lose points."""
+
+
+def mutate(course: Course, name: str, progress: Progress = lambda done, total: None) -> Verdict:
+    assignment = load_assignment(course, name)
+    limits = dataclasses.replace(assignment.limits, cpu_seconds=_CPU_SECONDS)
+    assignment = dataclasses.replace(assignment, limits=limits, draws_pictures=False)
+    listing = course.root / "checks" / name / "equivalent_mutants.toml"
+    listed = tomllib.loads(listing.read_text(encoding="utf-8")) if listing.is_file() else {}
+    keys = {template.name: template.key for template in assignment.templates}
+    full = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
+    verdict = Verdict()
+    with closing(LocalPool(assignment, cores())) as pool:
+        proof.require_key_passes(assignment, pool.submit(proof.key_files(assignment)).result())
+        jobs = [
+            (mutant, pool.submit(proof.as_files(assignment, keys | {template.name: answers})))
+            for template in assignment.templates
+            for slot in template.slots
+            if slot.role is Role.ANSWER and slot.is_code and slot.points is None
+            for mutant in mutants(slot.key, slot.released)
+            if (answers := template.key | {slot.grade_id: mutant.source})
+        ]
+        for mutant, job in jobs:
+            if (outcome := job.result()).our_fault:
+                raise LogitlabError(f"{mutant.line} could not be graded: {outcome.problem}.")
+            scores = (scores_of(scored_cells(graded.notebook)) for graded in outcome.notebooks)
+            if sum(score or 0 for found in scores for score in found.values()) >= full:
+                if mutant.line in listed:
+                    verdict.equivalent[mutant.line] = listed[mutant.line]
+                else:
+                    verdict.survivors.append(mutant.line)
+            verdict.total += 1
+            progress(verdict.total, len(jobs))
+    verdict.stale = [line for line in listed if line not in verdict.equivalent]
+    return verdict

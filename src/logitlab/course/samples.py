@@ -1,0 +1,117 @@
+"""A synthetic class, made from the answers in `checks/<assignment>/samples.toml`."""
+
+import json
+import random
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from string import Template as Blanks
+from typing import Any
+
+from logitlab.course.folder import Course
+from logitlab.model.assignment import Assignment, Template
+
+_WITH_MISTAKES = (1, 4, 7)
+_UNFINISHED = 9
+_WITH_OWN_PLOT = 5
+"""Positions in each run of ten students, so that any class has the same mix."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One way to fill in one answer cell."""
+
+    cell: str
+    style: str
+    source: str
+    mistake: str | None = None
+    """The diagnosis that it should get: "" for none in particular, None if it is right."""
+    loses: tuple[str, ...] = ()
+    """The test cells that it should fail."""
+
+
+@dataclass
+class Sample:
+    student: str
+    answers: list[Answer]
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def deserves(self, assignment: Assignment) -> float:
+        """The automatic points that these answers should earn."""
+        lost = {cell for answer in self.answers for cell in answer.loses}
+        slots = [slot for template in assignment.templates for slot in template.scored]
+        return sum(slot.points or 0 for slot in slots if slot.is_test and slot.grade_id not in lost)
+
+
+class Catalogue:
+    """The sample answers of an assignment with one notebook."""
+
+    def __init__(self, course: Course, assignment: Assignment) -> None:
+        self.template: Template = assignment.templates[0]
+        data = tomllib.loads(samples_file(course, assignment.name).read_text(encoding="utf-8"))
+        self._scratch, self._plots = data["scratch"], data["own_plots"]
+        self._written: dict[str, list[str]] = data["written"]
+        self.answers = {
+            cell: [self._answer(cell, entry) for entry in entries]
+            for cell, entries in data["answers"].items()
+        }
+
+    def _answer(self, cell: str, entry: dict[str, Any]) -> Answer:
+        mistake = entry.get("mistake")
+        loses = entry.get("loses", self._tests_of(cell)) if mistake is not None else ()
+        return Answer(cell, entry["style"], entry["source"].strip("\n"), mistake, tuple(loses))
+
+    def _tests_of(self, cell: str) -> list[str]:
+        """Its own question's tests or, for a class, those of the questions with no cell."""
+        questions = self.template.questions
+        names = [cell] if cell in questions else questions.keys() - self.template.key.keys()
+        return [slot.grade_id for name in sorted(names) for slot in questions[name] if slot.points]
+
+    def unanswered(self, cell: str) -> Answer:
+        stub = next(slot.released for slot in self.template.slots if slot.grade_id == cell)
+        return Answer(cell, "left blank", stub, "not answered", tuple(self._tests_of(cell)))
+
+    def make_class(self, size: int, seed: int) -> Iterator[Sample]:
+        for number in range(1, size + 1):
+            rng = random.Random(f"{seed}/{self.template.name}/{number}")
+            sample = Sample(f"sample-{number:03}", self._choose(rng, number % 10))
+            sample.files[f"{self.template.name}.ipynb"] = self._notebook(rng, number, sample)
+            yield sample
+
+    def _choose(self, rng: random.Random, position: int) -> list[Answer]:
+        cells = list(self.answers)
+        wrong = rng.sample(cells, rng.choice([1, 1, 2])) if position in _WITH_MISTAKES else []
+        blank = cells[rng.randrange(len(cells)) :] if position == _UNFINISHED else []
+        return [
+            self.unanswered(cell)
+            if cell in blank
+            else rng.choice([a for a in answers if (a.mistake is not None) == (cell in wrong)])
+            for cell, answers in self.answers.items()
+        ]
+
+    def _notebook(self, rng: random.Random, number: int, sample: Sample) -> bytes:
+        sources = {answer.cell: answer.source for answer in sample.answers}
+        if number % 10 != _UNFINISHED:
+            sources |= {cell: rng.choice(texts) for cell, texts in self._written.items()}
+        notebook = self.template.filled_in(sources)
+        extra = [f"# Synthetic student {number}\n{rng.choice(self._scratch).strip()}"]
+        if number % 10 == _WITH_OWN_PLOT:
+            extra.append(rng.choice(self._plots).strip())
+        last = max(i for i, slot in enumerate(self.template.slots) if slot.grade_id in self.answers)
+        notebook["cells"][last + 1 : last + 1] = [
+            {
+                "cell_type": "code",
+                "id": f"own-{index}",
+                "metadata": {},
+                "execution_count": None,
+                "outputs": [],
+                "source": Blanks(source).safe_substitute(number=round(rng.uniform(0.5, 3), 4)),
+            }
+            for index, source in enumerate(extra)
+        ]
+        return json.dumps(notebook, indent=1).encode()
+
+
+def samples_file(course: Course, assignment: str) -> Path:
+    return course.root / "checks" / assignment / "samples.toml"

@@ -1,0 +1,145 @@
+"""Reading an assignment from `source/`, through nbgrader's own release steps."""
+
+import ast
+import contextlib
+import copy
+import dataclasses
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbgrader.converters import GenerateAssignment
+from nbgrader.preprocessors import ClearSolutions, SaveCells
+from traitlets.utils.importstring import import_item
+
+from logitlab.course.folder import Course
+from logitlab.errors import LogitlabError
+from logitlab.files import digest, digest_tree, read_tree, walk
+from logitlab.model.assignment import Assignment, Role, Slot, Template
+from logitlab.repair.choose import landmarks, marks_of_file
+from logitlab.repair.code import definitions
+from logitlab.sandbox.statements import Import, bound_names, parse
+
+# These serve the instructor's own commands and play no part in a grade.
+_NOT_FOR_GRADING = ("samples.toml", "equivalent_mutants.toml", "*.md", ".*")
+
+
+def load_assignment(course: Course, name: str) -> Assignment:
+    if name not in (names := course.assignments()):
+        known = ", ".join(names) or "none"
+        raise LogitlabError(f"source/ has no assignment {name!r}. The assignments are: {known}.")
+    folder = course.path("source", name)
+    late = course.read_state(f"{name}/assignment").get("added_late", [])
+    templates = tuple(
+        _template(course, name, path, late) for path in sorted(folder.glob("*.ipynb"))
+    )
+    support = read_tree(folder, [*course.directory.ignore, "*.ipynb"])
+    others = [other for other in names if other != name]
+    private = _private_files(course, name, others)
+    limits = course.limits()
+    editable = tuple(course.config.Autograde.get("exclude_overwriting", {}).get(name, ()))
+    content = [[t.name, [[s.cell, s.released, s.key] for s in t.slots]] for t in templates]
+    return Assignment(
+        name,
+        templates,
+        support,
+        private,
+        limits,
+        digest(
+            version("logitlab"),
+            json.dumps([content, editable], sort_keys=True),
+            repr(dataclasses.replace(limits, hidden=(), sandbox=True)),
+            digest_tree(support),
+            digest_tree(private),
+        ),
+        editable,
+        landmarks={template.name: landmarks(template) for template in templates},
+        others={
+            f"{other} ({path.name})": marks_of_file(path.read_bytes())
+            for other in others
+            for path in course.path("source", other).glob("*.ipynb")
+        },
+    )
+
+
+def _private_files(course: Course, name: str, others: list[str]) -> dict[str, bytes]:
+    """`checks/` and `data/`, without the parts that belong to other assignments."""
+    ignore = [*course.directory.ignore, *_NOT_FOR_GRADING]
+
+    def linked(assignment: str) -> set[Path]:
+        return {p.resolve() for _, p in walk(course.path("source", assignment), ignore, links=True)}
+
+    theirs = set().union(*map(linked, others)) - linked(name)
+    files = {}
+    for top in ("checks", "data"):
+        for relative, path in walk(course.root / top, ignore, links=True):
+            owner = relative.split("/")[0].removesuffix(".py")
+            if owner not in others and path.resolve() not in theirs:
+                files[f"{top}/{relative}"] = path.read_bytes()
+    return files
+
+
+def _template(course: Course, assignment: str, path: Path, late: list[str]) -> Template:
+    try:
+        with contextlib.chdir(course.root):
+            key, graded, released = _release_stages(course, assignment, path)
+    except Exception as error:
+        cause = error.__context__ or error
+        raise LogitlabError(f"{course.show(path)} cannot be released: {cause}") from error
+    slots, seen = [], set()
+    for number, (solved, cell, given) in enumerate(zip(key, graded, released.cells, strict=True)):
+        if cell.get("id") in seen or "id" not in cell:
+            cell["id"] = f"instructor-cell-{number}"
+        seen.add(cell["id"])
+        checksum = given.metadata.get("nbgrader", {}).get("checksum", "")
+        slot = Slot(cell, given.source, solved["source"], checksum=checksum)
+        slots.append(
+            dataclasses.replace(
+                slot, names=_asked_for(slot), added_late=f"{path.stem}/{slot.grade_id}" in late
+            )
+        )
+    return Template(path.stem, tuple(slots), _plain(released.metadata))
+
+
+def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, Any, Any]:
+    """The cells with their solutions, the cells as the gradebook holds them, and the release."""
+    notebook = nbformat.read(path, as_version=4)
+    if notebook.metadata.get("kernelspec", {}).get("language", "python") != "python":
+        raise ValueError("logitlab grades Python notebooks only")
+    resources = {
+        "nbgrader": {"assignment": assignment, "notebook": path.stem, "student": "."},
+        "metadata": {"path": str(path.parent)},
+    }
+    converter = GenerateAssignment(coursedir=course.directory, config=copy.deepcopy(course.config))
+    key = graded = None
+    for step in converter.preprocessors:
+        kind = import_item(step) if isinstance(step, str) else step
+        if issubclass(kind, SaveCells):
+            graded = _plain(notebook.cells)
+            continue
+        if issubclass(kind, ClearSolutions):
+            key = _plain(notebook.cells)
+        notebook, resources = kind(parent=converter)(notebook, resources)
+    return key, graded, notebook
+
+
+def _plain(node: Any) -> Any:
+    """A copy without nbformat's classes, so that a worker need not import them."""
+    return json.loads(json.dumps(node))
+
+
+def _asked_for(slot: Slot) -> tuple[str, ...]:
+    """The stub's definitions or, if it has none and no person marks it, whatever the key sets."""
+    if slot.role is not Role.ANSWER or not slot.is_code:
+        return ()
+    if stubs := definitions(slot.released):
+        return tuple(stubs)
+    if slot.points is not None:
+        return ()
+    given = {ast.dump(statement) for statement in parse(slot.released).body}
+    new = [
+        s for s in parse(slot.key).body if ast.dump(s) not in given and not isinstance(s, Import)
+    ]
+    return tuple(dict.fromkeys(name for statement in new for name in bound_names(statement)))

@@ -1,0 +1,62 @@
+"""Reading a student's folder under `submitted/`, which grading never alters."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from logitlab.course.folder import Course
+from logitlab.errors import LogitlabError
+from logitlab.files import digest, digest_tree, walk
+from logitlab.lms.times import parse_time
+from logitlab.sandbox.limits import MEGABYTE
+
+MAX_FILES = 2000
+MAX_BYTES = 500 * MEGABYTE
+TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
+_CLUTTER = ("__MACOSX", ".DS_Store", ".git", ".venv", "venv")
+
+
+@dataclass
+class Submission:
+    student: str
+    files: dict[str, bytes] = field(default_factory=dict)
+    timestamp: datetime | None = None
+    problem: str = ""
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(digest_tree(self.files), self.problem)
+
+    @property
+    def receipts(self) -> dict[str, bytes]:
+        """The files by which nbgrader's exchange finds the way back to the student."""
+        return {name: self.files[name] for name in (TIMESTAMP, SECRET) if name in self.files}
+
+    @property
+    def work(self) -> dict[str, bytes]:
+        return {name: data for name, data in self.files.items() if name not in (TIMESTAMP, SECRET)}
+
+
+def read_submission(course: Course, assignment: str, student: str) -> Submission:
+    return read_folder(course, student, course.path("submitted", assignment, student))
+
+
+def read_folder(course: Course, student: str, folder: Path) -> Submission:
+    """Links are left out: one could point at the key, or at a classmate's work."""
+    submission, size = Submission(student), 0
+    try:
+        for name, path in walk(folder, [*course.directory.ignore, *_CLUTTER], links=False):
+            size += path.stat().st_size
+            if size > MAX_BYTES or len(submission.files) >= MAX_FILES:
+                limit = f"{MAX_FILES:,} files or {MAX_BYTES // MEGABYTE} MB"
+                return Submission(student, problem=f"the submission passes the limit of {limit}")
+            submission.files[name] = path.read_bytes()
+    except OSError as error:
+        return Submission(student, problem=f"one of its files cannot be read ({error.strerror})")
+    if text := submission.files.get(TIMESTAMP, b"").decode("utf-8-sig", "replace").strip():
+        try:  # nbgrader reads a timestamp without a zone as UTC.
+            submission.timestamp = parse_time(text, course.settings.timezone, default_zone="UTC")
+        except LogitlabError as error:
+            submission.problem = f"{TIMESTAMP} cannot be used: {str(error).rstrip('.')}"
+    return submission

@@ -1,0 +1,130 @@
+"""Markdown, formulas and code as HTML that needs no script and no network."""
+
+import base64
+import functools
+import mimetypes
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+import nh3
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+_MAX_FORMATTED = 100_000
+_MAX_FORMULA = 2000
+_MATH_TAGS = set(
+    "math mrow mi mo mn ms mtext mspace msub msup msubsup mfrac msqrt mroot mover munder "
+    "munderover mtable mtr mtd mstyle mpadded mphantom menclose".split()
+)
+_MATH_ATTRIBUTES = set(
+    "display displaystyle mathvariant stretchy fence form accent linethickness columnalign".split()
+)
+_ANSI = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_IMAGE_SOURCE = re.compile(r'(<img\b[^>]*?\bsrc=")([^"]*)"')
+
+
+def _only_embedded_images(tag: str, attribute: str, value: str) -> str | None:
+    if attribute == "src":
+        return value if value.startswith("data:image/") else None
+    return None if attribute == "href" and value.lstrip().lower().startswith("data") else value
+
+
+_cleaner = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS | _MATH_TAGS,
+    attributes={
+        **nh3.ALLOWED_ATTRIBUTES,
+        **dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
+        "mspace": {"width"},
+    },
+    attribute_filter=_only_embedded_images,
+    url_schemes={"http", "https", "mailto", "data"},
+)
+_lexer, _formatter = PythonLexer(stripnl=False), HtmlFormatter(nowrap=True, style="friendly")
+
+
+def _formula(tex: str, options: Mapping[str, Any]) -> str:
+    if len(tex) <= _MAX_FORMULA and not re.search(r"\\(def|(re)?new|Declare)", tex):
+        try:
+            return convert(tex, display="block" if options["display_mode"] else "inline")
+        except Exception:  # The converter has no common base class for its errors.
+            pass
+    return f"<code>{escape(tex)}</code>"
+
+
+_markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+_markdown.use(dollarmath_plugin, renderer=_formula, double_inline=True)
+
+
+def clean(html: str) -> Markup:
+    return Markup(_cleaner.clean(html))
+
+
+def markdown(text: str, images: Mapping[str, str] | None = None) -> Markup:
+    """`images` maps the addresses that the text may use to `data:` addresses."""
+    if not images:
+        return _plain_markdown(text)
+    html = _IMAGE_SOURCE.sub(lambda m: f'{m[1]}{images.get(m[2], m[2])}"', _render(text))
+    return clean(html)
+
+
+@functools.lru_cache(maxsize=1024)
+def _plain_markdown(text: str) -> Markup:
+    return clean(_render(text))
+
+
+def _render(text: str) -> str:
+    if len(text) > _MAX_FORMATTED and "data:image/" not in text:
+        return f"<pre>{escape(text)}</pre>"
+    # The page has its own outline, so a notebook's headings go two levels down.
+    return re.sub(
+        r"(</?h)([1-6])>", lambda m: f"{m[1]}{min(int(m[2]) + 2, 6)}>", _markdown.render(text)
+    )
+
+
+def data_address(name: str, content: bytes) -> str:
+    return f"data:{mimetypes.guess_type(name)[0]};base64,{base64.b64encode(content).decode()}"
+
+
+@functools.lru_cache(maxsize=1024)
+def code(source: str) -> Markup:
+    if len(source) > _MAX_FORMATTED:
+        return escape(source)
+    return Markup(highlight(source, _lexer, _formatter).rstrip("\n"))
+
+
+@functools.lru_cache(maxsize=4096)
+def sentence(text: str) -> Markup:
+    """Plain text, in which `backticks` mark code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+
+
+def number(value: float) -> str:
+    return f"{round(value, 2) + 0.0:.10g}"
+
+
+@functools.cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("logitlab.feedback"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters.update(
+        markdown=markdown,
+        code=code,
+        clean=clean,
+        sentence=sentence,
+        number=number,
+        no_ansi=lambda text: _ANSI.sub("", text),
+    )
+    return environment

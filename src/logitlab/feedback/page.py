@@ -1,0 +1,58 @@
+"""The student's page: one HTML file that opens offline."""
+
+import functools
+import json
+import mimetypes
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from logitlab.feedback import markup
+from logitlab.feedback.view import student_cells, summarise
+from logitlab.model import inert
+from logitlab.model.assignment import Assignment, Cell, Notebook, Role, Template
+from logitlab.model.standing import Standing
+
+
+class PageWriter:
+    def __init__(self, assignment: Assignment) -> None:
+        self._assignment = assignment
+
+    def page(self, template: Template, standing: Standing, notebook: Notebook | None) -> str:
+        return (
+            markup.templates()
+            .get_template("page.html")
+            .render(
+                assignment=self._assignment.name,
+                notebook=template.name,
+                summary=summarise(template, standing),
+                cells=student_cells(template, notebook) if notebook else [],
+                answers={slot.grade_id for slot in template.slots if slot.role is Role.ANSWER},
+                text=self._text,
+                images=inert.images,
+            )
+        )
+
+    @functools.cached_property
+    def _released_images(self) -> dict[str, str]:
+        return {
+            quote(name): markup.data_address(name, content)
+            for name, content in self._assignment.support.items()
+            if (mimetypes.guess_type(name)[0] or "").startswith("image/")
+        }
+
+    def _text(self, cell: Cell) -> Markup:
+        images = {k: v for k, v in self._released_images.items() if k in cell["source"]}
+        for name, bundle in cell.get("attachments", {}).items():
+            for mime, image in inert.images(bundle).items():
+                images[f"attachment:{quote(name)}"] = f"data:{mime};base64,{''.join(image.split())}"
+        return markup.markdown(cell["source"], images)
+
+
+def returned_notebook(template: Template, standing: Standing, notebook: Notebook | None) -> bytes:
+    """A real notebook with the feedback in its first cell, for an LMS that keeps the file name."""
+    text = markup.templates().get_template("returned.md")
+    first = text.render(summary=summarise(template, standing), inert=inert.markdown)
+    cells = [{"cell_type": "markdown", "id": "logitlab-feedback", "source": first}]
+    cells += student_cells(template, notebook) if notebook else []
+    return json.dumps(template.notebook([{**c, "metadata": {}} for c in cells]), indent=1).encode()

@@ -1,0 +1,80 @@
+"""Reading and replacing files so that an interruption never leaves half of one."""
+
+import contextlib
+import fnmatch
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write that then becomes `path`. A killed run's leftover is reused."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{path.name[:50]}.part")
+    try:
+        yield part
+        part.replace(path)
+    except BaseException:
+        part.unlink(missing_ok=True)
+        raise
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    with replacing(path) as part:
+        part.write_bytes(content)
+
+
+def mirror(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Make `folder` hold exactly these files, replacing each atomically."""
+    for parent, folders, names in os.walk(folder, topdown=False):
+        for name in names:
+            if (path := Path(parent, name)).relative_to(folder).as_posix() not in files:
+                path.unlink()
+        for name in folders:
+            with contextlib.suppress(OSError):
+                os.rmdir(Path(parent, name))
+    for name, content in files.items():
+        replace_file(folder / name, content)
+
+
+def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files, named by relative path, into a private folder."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+
+def walk(folder: Path, ignore: Iterable[str] = (), *, links: bool) -> Iterator[tuple[str, Path]]:
+    """Each regular file under `folder` with its relative name, following links only if asked."""
+    patterns = list(ignore)
+    for parent, folders, names in os.walk(folder, followlinks=links):
+        for entries in (folders, names):
+            entries[:] = sorted(
+                name for name in entries if not any(fnmatch.fnmatch(name, p) for p in patterns)
+            )
+        for name in names:
+            path = Path(parent, name)
+            if path.is_file() and (links or not path.is_symlink()):
+                yield path.relative_to(folder).as_posix(), path
+
+
+def read_tree(folder: Path, ignore: Iterable[str] = ()) -> dict[str, bytes]:
+    """The contents of one of the instructor's folders."""
+    return {name: path.read_bytes() for name, path in walk(folder, ignore, links=True)}
+
+
+def digest(*parts: bytes | str) -> str:
+    """A short hash of a sequence of values."""
+    total = hashlib.sha256()
+    for part in parts:
+        data = part.encode(errors="replace") if isinstance(part, str) else part
+        total.update(len(data).to_bytes(8))
+        total.update(data)
+    return total.hexdigest()[:32]
+
+
+def digest_tree(files: Mapping[str, bytes]) -> str:
+    return digest(*(part for name in sorted(files) for part in (name, files[name])))

@@ -1,0 +1,130 @@
+"""Stand-ins, in the judge, for objects that live in the student's process."""
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+_COMPARISONS = "eq ne lt le gt ge".split()
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
+
+
+class Owner(Protocol):
+    def request(self, kind: str, *fields: Any) -> Any: ...
+
+    def was_asked_for(self, kind: str, method: str) -> bool: ...
+
+
+class Proxy:
+    """Forwards attributes, items and calls.
+
+    Comparisons and arithmetic with the judge's own values happen in the judge, on the plain data
+    inside the object. Otherwise an object could claim to equal anything, or to differ by zero.
+    """
+
+    __slots__ = ("_generation", "_kind", "_number", "_owner")
+    _generation: int
+    _kind: str
+    _number: int
+    _owner: Owner
+    __array_priority__ = 1000
+
+    def __init__(self, owner: Owner, generation: int, number: int, kind: str) -> None:
+        for name, value in zip(Proxy.__slots__, (generation, kind, number, owner), strict=True):
+            object.__setattr__(self, name, value)
+
+    def _apply(self, name: str, *operands: Any) -> Any:
+        return self._owner.request("apply", name, self, *operands)
+
+    def _plain(self) -> Any:
+        return self._owner.request("plain", self)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__array"):  # NumPy would read these as pointers into our memory.
+            raise AttributeError(name)
+        return self._apply("getattr", name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._apply("setattr", name, value)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if isinstance(plain := self._plain(), Proxy):
+            raise TypeError(f"a {self._kind} is not an array")
+        return np.asarray(plain, dtype)
+
+    def __iter__(self) -> Iterator[Any]:
+        iterator = self._apply("iter")
+        if not isinstance(iterator, Proxy):
+            raise TypeError("not an iterator")
+        return iterator
+
+    def __next__(self) -> Any:
+        try:
+            return self._apply("next")
+        except RuntimeError as error:
+            if type(error).__name__ == "StopIteration":
+                raise StopIteration from None
+            raise
+
+    def __contains__(self, item: Any) -> bool:
+        if self._owner.was_asked_for(self._kind, "__contains__"):
+            return bool(self._apply("contains", item))
+        return any(element == item for element in self)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, Proxy) and bool(value._apply("isinstance", self))
+
+    def __enter__(self) -> Any:
+        return self._apply("getattr", "__enter__")()
+
+    def __exit__(self, *details: object) -> None:
+        """The object is told of no error, so it cannot swallow a failed assertion."""
+        self._apply("getattr", "__exit__")(None, None, None)
+
+    def __hash__(self) -> int:
+        return int(self._apply("hash"))
+
+    def _equals_anything(self) -> bool:
+        try:
+            return self._apply("eq", "an unrelated value") is True
+        except Exception:
+            return False
+
+    def _operate(self, name: str, other: Any, reflected: bool) -> Any:
+        method = f"__{'r' if reflected else ''}{name}__"
+        declared = self._owner.was_asked_for(self._kind, "__eq__" if name == "ne" else method)
+        if declared or isinstance(other, Proxy):
+            if name in ("eq", "ne") and self._equals_anything():
+                return name == "ne"
+            operands = (other, self) if reflected else (self, other)
+            return self._owner.request("apply", f"__{name}__", *operands)
+        if isinstance(plain := self._plain(), Proxy):
+            return NotImplemented
+        function = getattr(operator, f"__{name}__")
+        return function(other, plain) if reflected else function(plain, other)
+
+
+class CallableProxy(Proxy):
+    __slots__ = ()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._owner.request("call", self, list(args), kwargs)
+
+
+def _forwarded(name: str) -> Callable[..., Any]:
+    return lambda self, *operands: self._apply(name, *operands)
+
+
+def _operator(name: str, reflected: bool) -> Callable[..., Any]:
+    return lambda self, other: self._operate(name, other, reflected)
+
+
+for _name in "repr str format bool len int float abs round neg pos invert index".split():
+    setattr(Proxy, f"__{_name}__", _forwarded(_name))
+for _name in "getitem setitem delitem delattr".split():
+    setattr(Proxy, f"__{_name}__", _forwarded(_name))
+for _name in _COMPARISONS + _ARITHMETIC:
+    setattr(Proxy, f"__{_name}__", _operator(_name, reflected=False))
+for _name in _ARITHMETIC:
+    setattr(Proxy, f"__r{_name}__", _operator(_name, reflected=True))

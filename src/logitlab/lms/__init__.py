@@ -1,0 +1,1 @@
+"""The files and dates that come from a learning management system, and go back to it."""

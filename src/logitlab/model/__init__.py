@@ -1,0 +1,1 @@
+"""The data that the other layers pass around: assignments, results, and safe forms of content."""

@@ -1,0 +1,150 @@
+"""An assignment as the grader needs it: complete in itself, so that it can travel to a worker."""
+
+import enum
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from logitlab.sandbox.limits import Limits
+
+Cell = dict[str, Any]
+Notebook = dict[str, Any]
+
+STUDENT_PROCESS_TAG = "run-in-student-process"
+
+
+class Role(enum.Enum):
+    ANSWER = "the student writes it"
+    TEST = "it is scored automatically"
+    GIVEN = "it is locked, so the instructor's text is restored"
+    FREE = "it has no nbgrader metadata, so the student's edits are kept"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One of the instructor's cells."""
+
+    cell: Cell
+    """As nbgrader's gradebook holds it: a stub for each solution, hidden tests in place."""
+    released: str
+    key: str
+    names: tuple[str, ...] = ()
+    """What the student is asked to define here."""
+    checksum: str = ""
+    """nbgrader's checksum of the released cell, by which a copy from an older release is known."""
+    added_late: bool = False
+    """The cell was added after grading began, so a submission is not expected to have it."""
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        return dict(self.cell["metadata"].get("nbgrader", {}))
+
+    @property
+    def grade_id(self) -> str:
+        return str(self.options.get("grade_id", ""))
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.cell["cell_type"] == "code")
+
+    @property
+    def points(self) -> float | None:
+        scored = self.options.get("grade") or self.options.get("task")
+        return float(self.options["points"]) if scored else None
+
+    @cached_property
+    def role(self) -> Role:
+        if self.options.get("solution"):
+            return Role.ANSWER
+        if self.options.get("grade") and self.is_code:
+            return Role.TEST
+        return Role.GIVEN if self.grade_id else Role.FREE
+
+    @property
+    def is_test(self) -> bool:
+        return self.role is Role.TEST
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.is_test and self.released.strip() != self.cell["source"].strip()
+
+    @property
+    def runs_in_student_process(self) -> bool:
+        return STUDENT_PROCESS_TAG in self.cell["metadata"].get("tags", [])
+
+
+@dataclass(frozen=True)
+class Template:
+    """One of the instructor's notebooks."""
+
+    name: str
+    slots: tuple[Slot, ...]
+    metadata: dict[str, Any]
+
+    @cached_property
+    def answer_names(self) -> list[str]:
+        return [name for slot in self.slots for name in slot.names]
+
+    @cached_property
+    def scored(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.points is not None]
+
+    def question_of(self, grade_id: str) -> str:
+        """`cost` for `cost-hidden` and its siblings; otherwise a cell is its own question."""
+        stem = grade_id.rpartition("-")[0]
+        family = {stem, f"{stem}-hidden", f"{stem}-visible"}
+        return stem if stem and any(slot.grade_id in family for slot in self.slots) else grade_id
+
+    @cached_property
+    def questions(self) -> dict[str, list[Slot]]:
+        """The scored cells of each question that carries points."""
+        found: dict[str, list[Slot]] = {}
+        for slot in self.scored:
+            found.setdefault(self.question_of(slot.grade_id), []).append(slot)
+        return {name: slots for name, slots in found.items() if any(s.points for s in slots)}
+
+    @property
+    def points(self) -> float:
+        return sum(slot.points or 0 for slot in self.scored)
+
+    def notebook(self, cells: list[Cell]) -> Notebook:
+        return {"cells": cells, "metadata": self.metadata, "nbformat": 4, "nbformat_minor": 5}
+
+    def filled_in(self, answers: dict[str, str]) -> Notebook:
+        """The released notebook with these answers, by grade id."""
+        cells = []
+        for slot in self.slots:
+            cell = {**slot.cell, "source": answers.get(slot.grade_id, slot.released)}
+            if slot.checksum:
+                options = {**slot.options, "checksum": slot.checksum}
+                cell["metadata"] = {**cell["metadata"], "nbgrader": options}
+            cells.append(cell)
+        return self.notebook(cells)
+
+    @property
+    def key(self) -> dict[str, str]:
+        return {slot.grade_id: slot.key for slot in self.slots if slot.role is Role.ANSWER}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    name: str
+    templates: tuple[Template, ...]
+    support: dict[str, bytes]
+    """The other files of the release, which the student's process gets."""
+    private: dict[str, bytes]
+    """Files under `checks/` and `data/`, which only the judge gets."""
+    limits: Limits
+    digest: str
+    """Changes whenever anything that could change a grade does."""
+    editable: tuple[str, ...] = ()
+    """Released files that students edit and hand in."""
+    draws_pictures: bool = True
+    landmarks: dict[str, frozenset[str]] = field(default_factory=dict)
+    """What each of the notebooks can be recognised by."""
+    others: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The landmarks of the course's other notebooks, to tell when one is handed in by mistake."""
+
+    @property
+    def points(self) -> float:
+        return sum(template.points for template in self.templates)

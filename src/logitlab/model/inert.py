@@ -1,0 +1,52 @@
+"""Making a student's Markdown and rich output harmless before it is stored.
+
+The formgrader puts both into the instructor's browser as they are.
+"""
+
+import base64
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import nh3
+
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
+_MAX_HTML = 1 << 18
+_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]*")
+_PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|br ?/|p|code|ul|ol|li"
+_OPENS_A_TAG = re.compile(rf"<(?=[A-Za-z/!?])(?!/?(?:{_PLAIN_TAGS})>)")
+_ACTIVE_TEX = re.compile(r"\\(?=href|require|style|class|cssId|unicode|mmlToken|csname)")
+_ACTIVE_LINK = re.compile(r"\](?=\((?!https?://|attachment:|#)|:)")
+
+
+def markdown(text: str) -> str:
+    """Add a space wherever a tag, a script link or an active TeX command would begin.
+
+    This keeps every word, and holds whichever Markdown parser reads the result.
+    """
+    text = _OPENS_A_TAG.sub("< ", text)
+    return _ACTIVE_LINK.sub("] ", _ACTIVE_TEX.sub(r"\\ ", text))
+
+
+def images(data: Mapping[str, Any]) -> dict[str, str]:
+    """The bitmap images in a MIME bundle."""
+    return {
+        mime: image
+        for mime in IMAGE_TYPES
+        if isinstance(image := data.get(mime), str) and _BASE64.fullmatch(image)
+    }
+
+
+def display_data(data: Mapping[str, Any]) -> dict[str, str]:
+    """The richest safe form of a MIME bundle, without its plain text."""
+    if found := images(data):
+        return found
+    if "image/svg+xml" in data:  # As the source of an image, SVG runs no script.
+        image = base64.b64encode(data["image/svg+xml"].encode()).decode()
+        return {"text/html": f'<img alt="Figure" src="data:image/svg+xml;base64,{image}">'}
+    page = data.get("text/html")
+    if page is not None and len(page) <= _MAX_HTML and page.count("<") <= 20_000:
+        clean = nh3.clean(page, tags=nh3.ALLOWED_TAGS - {"img"})
+        return {"text/html": _ACTIVE_TEX.sub(r"\\ ", clean)}
+    text = data.get("text/markdown") or data.get("text/latex")
+    return {"text/markdown": markdown(text[:_MAX_HTML])} if text else {}

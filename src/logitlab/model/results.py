@@ -1,0 +1,54 @@
+"""What grading a submission produces."""
+
+from dataclasses import dataclass, field
+
+from logitlab.model.assignment import Notebook
+
+
+class NotGraded(Exception):
+    """The submission gets no score. The message says why, to instructor and student alike."""
+
+
+@dataclass
+class Finding:
+    """One thing that is wrong with one answer."""
+
+    question: str
+    mistake: str
+    """The name of the mistake, or "" when it matches no known one."""
+    hint: str
+    example: str = ""
+    """One small input with the expected and the actual value."""
+    behaviour: str = ""
+    """Equal for two answers that give the same results on every case. Not shown to students."""
+
+
+@dataclass
+class Remarks:
+    """Everything about one graded notebook but its scores."""
+
+    repairs: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Cells that a person must settle, by grade id, each with the reason."""
+    tests: list[str] = field(default_factory=list)
+    """The cells that were scored automatically."""
+    answers: dict[str, str] = field(default_factory=dict)
+    """A hash of the work behind each scored cell, to tell whether a manual mark still applies."""
+
+
+@dataclass
+class GradedNotebook:
+    name: str
+    notebook: Notebook
+    remarks: Remarks
+
+
+@dataclass
+class Outcome:
+    """Either every notebook of a submission, graded, or the reason why none is."""
+
+    notebooks: list[GradedNotebook] = field(default_factory=list)
+    problem: str = ""
+    our_fault: bool = False
+    """The problem lay in the grader, so the next run tries again."""

@@ -1,0 +1,74 @@
+"""Comparing a result with the expected one: first its type, then its shape, then its values."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+Fault = Literal["type", "shape", "values"]
+
+
+class Mismatch(Exception):
+    """How a result differs from the expected one."""
+
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class Close:
+    """The usual comparison. Raises `Mismatch` unless `actual` is as good as `expected`.
+
+    A number may come in any one-element array, and a vector as a list, a row or a column, unless
+    `exact_shape` is set. An expected tuple or dict is compared part by part, and text exactly.
+    """
+
+    rtol: float = 1e-6
+    atol: float = 1e-9
+    exact_shape: bool = False
+
+    def __call__(self, actual: Any, expected: Any) -> None:
+        if isinstance(expected, tuple):
+            is_sequence = isinstance(actual, tuple | list) or np.ndim(as_numbers(actual)) > 0
+            if not is_sequence or len(actual) != len(expected):
+                raise Mismatch("type")
+            for part, wanted in zip(actual, expected, strict=True):
+                self(part, wanted)
+        elif isinstance(expected, dict):
+            if not isinstance(actual, dict) or actual.keys() != expected.keys():
+                raise Mismatch("type")
+            for name, wanted in expected.items():
+                self(actual[name], wanted)
+        elif (wanted := as_numbers(expected)) is not None:
+            self._compare_numbers(as_numbers(actual), wanted)
+        elif not isinstance(actual, type(expected)):
+            raise Mismatch("type")
+        elif not np.array_equal(np.array(actual, object), np.array(expected, object)):
+            raise Mismatch("values")
+
+    def _compare_numbers(self, actual: Any, expected: Any) -> None:
+        if actual is None:
+            raise Mismatch("type")
+        if actual.shape != expected.shape:
+            is_flat = actual.size == expected.size == max(actual.shape, default=1)
+            if self.exact_shape or expected.ndim > 1 or not is_flat:
+                raise Mismatch("shape")
+            actual = actual.reshape(expected.shape)
+        near = abs(actual - expected) <= self.atol + self.rtol * abs(expected)
+        if not (near & np.isfinite(expected)).all():
+            same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
+            if not (same | (near & np.isfinite(expected))).all():
+                raise Mismatch("values")
+
+
+def as_numbers(value: Any) -> Any:
+    """`value` as an array of floats, or None if it is not made of real numbers."""
+    if isinstance(value, range) and len(value[: 10**6 + 1]) > 10**6:
+        return None
+    try:
+        array = np.asarray(value)
+        if array.dtype == object and not any(isinstance(x, str | bytes | None) for x in array.flat):
+            array = array.astype(float)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return array.astype(float) if array.dtype.kind in "biuf" else None

@@ -1,0 +1,146 @@
+"""A question: its key, its cases and the mistakes that it knows."""
+
+import copy
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from logitlab.questions.compare import Close, Mismatch
+
+Case = Mapping[str, Any]
+"""The arguments of one call, in order, under the names that feedback shows."""
+AnyAnswer = TypeVar("AnyAnswer", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Result:
+    """What an answer did with one case."""
+
+    value: Any = None
+    error: Exception | None = None
+    changed: tuple[str, ...] = ()
+    """The arguments that the call altered."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    name: str
+    hint: str
+    answer: Callable[..., Any]
+
+
+def _call(answer: Any, /, **case: Any) -> Any:
+    return answer(*case.values())
+
+
+class Question:
+    """One thing that the student writes, judged by what it does on cases.
+
+    Args:
+        key: A right answer: a function or a class.
+        examples: Small cases that feedback may show. They earn no points.
+        cases: The hidden cases, or a dict of them for each aspect that has its own test cell.
+        name: The question's name. By default, that of `key`.
+        answer: The name that the student defines. By default, that of `key`.
+        use: `use(answer, **case)` gives the result to compare, when one plain call will not do.
+            It is applied alike to the key, to each known mistake and to the student's answer.
+        compare: `compare(actual, expected)` raises `Mismatch` if the result is wrong.
+        stand_in: What replaces a wrong answer to this question while later ones are judged, as
+            `{"name": function}` or `{"Class.method": function}`. By default a function's key.
+        describe: Says in words what `use` does, for feedback: "After `set_param`, `get_param`".
+    """
+
+    def __init__(
+        self,
+        key: Callable[..., Any],
+        *,
+        examples: Sequence[Case],
+        cases: Sequence[Case] | Mapping[str, Sequence[Case]],
+        name: str = "",
+        answer: str = "",
+        use: Callable[..., Any] = _call,
+        compare: Callable[[Any, Any], None] | None = None,
+        stand_in: Mapping[str, Callable[..., Any]] | None = None,
+        describe: str = "",
+    ) -> None:
+        self.key, self.use, self.compare = key, use, compare or Close()
+        self.name, self.answer = name or key.__name__, answer or key.__name__
+        self.describe = describe
+        self.examples = list(examples)
+        self.cases: list[Case] = []
+        self.aspects: dict[str, range] = {}
+        for aspect, group in (cases if isinstance(cases, Mapping) else {"hidden": cases}).items():
+            self.aspects[aspect] = range(len(self.cases), len(self.cases) + len(group))
+            self.cases += group
+        if not (self.examples and all(self.aspects.values())):
+            raise ValueError(f"{self.name} needs an example, and a case for each aspect")
+        default = {} if inspect.isclass(key) else {self.answer: key}
+        self.stand_in = dict(default if stand_in is None else stand_in)
+        self.mistakes: list[Mistake] = []
+        self._behaviours: dict[Any, list[Result]] = {}
+
+    def mistake(self, hint: str, name: str = "") -> Callable[[AnyAnswer], AnyAnswer]:
+        """Register a wrong answer, with the hint for students whose answer behaves like it."""
+
+        def register(answer: AnyAnswer) -> AnyAnswer:
+            self.mistakes.append(Mistake(name or answer.__name__.replace("_", " "), hint, answer))
+            return answer
+
+        return register
+
+    def attempt(self, answer: Any, case: Case) -> Result:
+        """Try an answer on its own copy of a case."""
+        arguments = {name: _copy(value) for name, value in case.items()}
+        try:
+            value, error = self.use(answer, **arguments), None
+        except Exception as raised:
+            value, error = None, raised
+        return Result(value, error, tuple(n for n in case if _differs(case[n], arguments[n])))
+
+    def behaviour(self, answer: Callable[..., Any]) -> list[Result]:
+        """The results of the key or of a known mistake on every hidden case."""
+        if answer not in self._behaviours:
+            self._behaviours[answer] = [self.attempt(answer, case) for case in self.cases]
+        return self._behaviours[answer]
+
+    @cached_property
+    def expected(self) -> list[Result]:
+        results = self.behaviour(self.key)
+        for result in results:
+            if result.error:
+                raise RuntimeError(f"the key for {self.name} raised {result.error!r}")
+        return results
+
+    def fault(self, actual: Result, expected: Result) -> str:
+        """ "raised", "type", "shape" or "values"; or "" if the two agree."""
+        if actual.error or expected.error:
+            return "" if actual.error and expected.error else "raised"
+        try:
+            self.compare(actual.value, expected.value)
+        except Mismatch as mismatch:
+            return mismatch.fault
+        except Exception:  # The result was too strange even to compare.
+            return "type"
+        return ""
+
+
+def _copy(value: Any) -> Any:
+    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value)
+
+
+def _differs(before: Any, after: Any) -> bool:
+    if isinstance(before, np.ndarray):
+        return bool(before.shape != after.shape or before.tobytes() != after.tobytes())
+    if isinstance(before, list | tuple):
+        return len(before) != len(after) or any(map(_differs, before, after))
+    if isinstance(before, dict):
+        return before.keys() != after.keys() or any(
+            _differs(v, after[k]) for k, v in before.items()
+        )
+    if isinstance(before, str | int | set):
+        return not isinstance(after, type(before)) or bool(before != after)
+    return isinstance(before, float) and repr(before) != repr(after)

@@ -1,0 +1,141 @@
+"""Choosing, for each of an assignment's notebooks, the file that the student meant."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from logitlab.files import digest
+from logitlab.model.assignment import Assignment, Template
+from logitlab.model.results import NotGraded
+from logitlab.repair.code import binds, definitions, squeezed
+from logitlab.repair.reading import Piece, read_pieces
+from logitlab.repair.rebuild import Rebuilt, rebuild
+
+MAX_NOTEBOOKS = 50
+_DISTINCTIVE_LENGTH = 30
+
+
+@dataclass
+class _Pile:
+    """The files of a submission, sorted by the notebook that each is a copy of."""
+
+    attempts: dict[str, dict[str, Rebuilt]] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    foreign: list[str] = field(default_factory=list)
+
+
+def is_notebook(name: str, content: bytes) -> bool:
+    """Browsers and mail programs add endings such as `.txt` or `.json`, or drop the ending."""
+    base = PurePosixPath(name).name.lower()
+    if base.startswith("._"):
+        return False
+    start = content[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
+    looks_like_one = start.startswith(b"{") and b'"cell_type"' in content and b'"cells"' in content
+    return base.endswith(".ipynb") or looks_like_one
+
+
+def own_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The student's other files, but for any that would displace one of the instructor's."""
+    taken = assignment.support.keys() - set(assignment.editable)
+    taken |= {f"{template.name}.ipynb" for template in assignment.templates}
+    folders = {str(parent) for name in taken for parent in PurePosixPath(name).parents}
+    return {
+        name: content
+        for name, content in files.items()
+        if name not in folders and not is_notebook(name, content)
+        if not taken & {name, *map(str, PurePosixPath(name).parents)}
+    }
+
+
+def landmarks(template: Template) -> frozenset[str]:
+    """What a copy of this notebook can be known by, whatever else has happened to it."""
+    marks = {f"name {name}" for name in template.answer_names}
+    for slot in template.slots:
+        marks |= _marks(Piece(slot.released, "markdown", slot.grade_id))
+    return frozenset(marks)
+
+
+def marks_of_file(content: bytes) -> frozenset[str]:
+    """The landmarks of another assignment's notebook, if it can be read."""
+    try:
+        pieces = read_pieces("", content)
+    except NotGraded:
+        return frozenset()
+    asked = {f"name {n}" for p in pieces if p.kind == "code" for n in definitions(p.source)}
+    return frozenset(asked.union(*(_marks(replace(p, kind="markdown")) for p in pieces)))
+
+
+def _marks(piece: Piece) -> set[str]:
+    marks = {f"name {name}" for name in binds(piece.source)} if piece.kind == "code" else set()
+    if piece.grade_id:
+        marks.add(f"id {piece.grade_id}")
+    if len(text := squeezed(piece.source)) >= _DISTINCTIVE_LENGTH:
+        marks.add(f"text {digest(text)}")
+    return marks
+
+
+def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[Rebuilt]:
+    """Each of the assignment's notebooks, rebuilt from the right file."""
+    pile = _sort(assignment, files)
+    problems = [*pile.unreadable.values(), *pile.foreign]
+    if not pile.attempts:
+        raise NotGraded("; ".join(problems) or "there is no notebook among the files")
+    chosen = []
+    for template in assignment.templates:
+        expected = f"{template.name}.ipynb"
+        attempts = pile.attempts.get(template.name, {})
+        if not any(attempt.work for attempt in attempts.values()) and pile.unreadable:
+            raise NotGraded("; ".join(problems))
+        if attempts:
+            name = _fullest(attempts, expected)
+            rebuilt = attempts[name]
+            notes = [f"{problem}, so it was set aside." for problem in problems]
+            notes += [f"{other} adds nothing to {name}." for other in attempts if other != name]
+            if name != expected:
+                notes.append(f"{name} was graded as {expected}.")
+            rebuilt.repairs[:0] = notes
+        else:
+            rebuilt = rebuild(template, [])
+            rebuilt.repairs = [f"{expected} was not handed in, so it earns no points."]
+        chosen.append(rebuilt)
+    return chosen
+
+
+def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
+    notebooks = {name: data for name, data in files.items() if is_notebook(name, data)}
+    if len(notebooks) > MAX_NOTEBOOKS:
+        raise NotGraded(f"there are {len(notebooks)} notebooks; the limit is {MAX_NOTEBOOKS}")
+    pile = _Pile()
+    for name, content in sorted(notebooks.items()):
+        try:
+            pieces = read_pieces(name, content)
+        except NotGraded as problem:
+            pile.unreadable[name] = str(problem)
+            continue
+        marks = [_marks(piece) for piece in pieces]
+
+        def fit(known: frozenset[str], marks: list[set[str]] = marks) -> int:
+            return sum(len(found & known) for found in marks)
+
+        fits = {t.name: fit(assignment.landmarks[t.name]) for t in assignment.templates}
+        best = max(assignment.templates, key=lambda t: (fits[t.name], f"{t.name}.ipynb" == name))
+        rival = max(assignment.others, key=lambda other: fit(assignment.others[other]), default="")
+        strangers = {f"id {p.grade_id}" for p in pieces if p.grade_id}
+        strangers -= assignment.landmarks[best.name]
+        if rival and fit(assignment.others[rival]) > fits[best.name]:
+            pile.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
+        elif fits[best.name] == 0 or len(strangers) > fits[best.name]:
+            pile.foreign.append(f"{name} is not a notebook of {assignment.name}")
+        else:
+            pile.attempts.setdefault(best.name, {})[name] = rebuild(best, pieces)
+    return pile
+
+
+def _fullest(attempts: dict[str, Rebuilt], expected: str) -> str:
+    """The file that has every answer found in any of the others."""
+    everything = set().union(*(attempt.work for attempt in attempts.values()))
+    complete = [name for name, attempt in attempts.items() if attempt.work == everything]
+    if not complete:
+        names = " and ".join(name for name, attempt in attempts.items() if attempt.work)
+        raise NotGraded(f"{names} are different attempts, and it is not clear which one counts")
+    return max(complete, key=lambda name: (len(attempts[name].cells), name == expected))

@@ -1,0 +1,131 @@
+"""Telling which of the instructor's cells each submitted cell once was."""
+
+from dataclasses import replace
+
+from rapidfuzz import fuzz
+
+from logitlab.model.assignment import Role, Template
+from logitlab.repair.code import definitions, is_stub, squeezed, unfenced
+from logitlab.repair.reading import Piece
+from logitlab.sandbox.statements import parse
+
+Claims = dict[Piece, int | None]
+"""Submitted cells in their order, each with the position of its slot if it has one."""
+
+_MAX_FRAGMENTS = 12
+_FRAGMENT_LENGTH = 20
+_SIMILAR = 85
+
+
+def identify(template: Template, pieces: list[Piece], repairs: list[str]) -> Claims:
+    """Match cells by id, then by text. Cells that were retyped or cut in two are mended first."""
+    by_grade_id = {slot.grade_id: i for i, slot in enumerate(template.slots) if slot.grade_id}
+    by_cell_id = {slot.cell["id"]: i for i, slot in enumerate(template.slots)}
+    claims = {p: by_grade_id.get(p.grade_id, by_cell_id.get(p.cell_id)) for p in pieces}
+    has_ids = {claims[p] for p in pieces if p.grade_id}
+    if any(
+        i is not None and template.slots[i].grade_id and i not in has_ids for i in claims.values()
+    ):
+        repairs.append("Some cells had lost their nbgrader metadata, which was put back.")
+    _match_text(template, claims, repairs)
+    _retype(template, claims, repairs)
+    return _join(claims, repairs)
+
+
+def _match_text(template: Template, claims: Claims, repairs: list[str]) -> None:
+    strays = [piece for piece, slot in claims.items() if slot is None and piece.source.strip()]
+    if not strays:
+        return
+    texts = [squeezed(slot.released) for slot in template.slots]
+    fixed = [i for i, slot in enumerate(template.slots) if slot.role is not Role.ANSWER]
+    taken, found = set(claims.values()), False
+    for piece in strays:
+        text = squeezed(piece.source)
+        same = [i for i, other in enumerate(texts) if other == text]
+        free = [i for i in fixed if i not in taken and len(texts[i]) >= _FRAGMENT_LENGTH]
+        match: int | None
+        if same:
+            match = next((i for i in same if i not in taken), same[0])
+        else:
+            like = (
+                i
+                for i in free
+                if texts[i] in text or fuzz.ratio(text, texts[i], score_cutoff=_SIMILAR)
+            )
+            part_of = (
+                i
+                for i in fixed
+                if len(text) >= _FRAGMENT_LENGTH and not template.slots[i].is_code
+                if text in texts[i]
+            )
+            match = next(like, next(part_of, None))
+        if match is not None:
+            found |= match not in taken and bool(template.slots[match].grade_id)
+            claims[piece] = match
+            taken.add(match)
+    if found:
+        repairs.append("Some cells had lost their ids and were recognised by their text.")
+
+
+def _retype(template: Template, claims: Claims, repairs: list[str]) -> None:
+    """Give cells their right type, but not an old draft that was turned into text on purpose."""
+    defined = set().union(*(_answered(p.source) for p in claims if p.kind == "code"))
+    wanted = set(template.answer_names) - defined
+    for piece, index in claims.items():
+        slot = template.slots[index] if index is not None else None
+        if slot and not slot.is_code:
+            kind = "markdown"
+        elif piece.kind == "code" or not (slot or any(name in piece.source for name in wanted)):
+            continue
+        else:
+            code = unfenced(piece.source)
+            names = _answered(code) & set(template.answer_names)
+            if not (names & wanted or (slot and not names)):
+                claims[piece] = None
+                continue
+            kind, piece.source = "code", code
+        if piece.kind != kind:
+            piece.kind = kind
+            label = f"The cell `{slot.grade_id}`" if slot and slot.grade_id else "A cell"
+            repairs.append(f"{label} had the wrong type and was made a {kind} cell.")
+
+
+def _answered(source: str) -> set[str]:
+    return {name for name, nodes in definitions(source).items() if not all(map(is_stub, nodes))}
+
+
+def _join(claims: Claims, repairs: list[str]) -> Claims:
+    """Join code cells that are Python together but not apart."""
+    pieces = list(claims)
+    joined: Claims = {}
+    start = 0
+    while start < len(pieces):
+        group = _longest_whole(pieces[start : start + _MAX_FRAGMENTS])
+        piece = group[0]
+        if len(group) > 1:
+            piece = replace(piece, source="\n".join(part.source for part in group))
+            repairs.append(f"A cell had been split into {len(group)}, and was joined again.")
+        joined[piece] = next((claims[p] for p in group if claims[p] is not None), None)
+        start += len(group)
+    return joined
+
+
+def _longest_whole(pieces: list[Piece]) -> list[Piece]:
+    best, text = 1, ""
+    is_whole = False
+    for count, piece in enumerate(pieces, start=1):
+        if piece.kind != "code" or (is_whole and not _continues(piece.source)):
+            break
+        text += ("\n" if count > 1 else "") + piece.source
+        if is_whole := not parse(text).errors:
+            best = count
+    return pieces[:best]
+
+
+def _continues(source: str) -> bool:
+    """Whether a cell begins in the middle of a statement."""
+    lines = (line for line in source.split("\n") if line.strip())
+    first = next((line for line in lines if not line.startswith("#")), "")
+    if first.lstrip().startswith(("def ", "class ")) and "(self" not in first:
+        return False
+    return first[:1].isspace() or first.startswith(("else", "elif ", "except", "finally"))

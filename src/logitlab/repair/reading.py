@@ -1,0 +1,95 @@
+"""Reading the cells out of a notebook file, as students' tools really save it."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from logitlab.model import inert
+from logitlab.model.results import NotGraded
+from logitlab.sandbox.limits import MEGABYTE
+
+MAX_NOTEBOOK_BYTES = 200 * MEGABYTE
+MAX_CELLS = 2000
+MAX_TEXT_BYTES = 20 * MEGABYTE
+MAX_CODE_BYTES = 2 * MEGABYTE
+MAX_JSON_CONTAINERS = 2_000_000
+_INDENT = re.compile(r"(?m)^[ \xa0]+")
+
+
+@dataclass(eq=False)
+class Piece:
+    """One submitted cell. Nothing in it is trusted; its ids are only hints about where it goes."""
+
+    source: str
+    kind: str = "code"
+    grade_id: str = ""
+    cell_id: str = ""
+    checksum: str = ""
+    attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+def read_pieces(name: str, content: bytes) -> list[Piece]:
+    """The cells of a notebook, without their outputs. Raises `NotGraded` with the cause."""
+    if not content.strip():
+        raise NotGraded(f"{name} is empty")
+    if len(content) > MAX_NOTEBOOK_BYTES:
+        raise NotGraded(f"{name} is larger than the limit of {MAX_NOTEBOOK_BYTES // MEGABYTE} MB")
+    if content.count(b"[") + content.count(b"{") > MAX_JSON_CONTAINERS:
+        raise NotGraded(
+            f"{name} has more than {MAX_JSON_CONTAINERS:,} brackets, which is the limit"
+        )
+    try:
+        notebook = json.loads(content, strict=False)
+    except json.JSONDecodeError as error:
+        if not error.doc.lstrip().startswith("{"):
+            raise NotGraded(f"{name} is not a notebook, whatever its name") from error
+        cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        damage = "cut off" if cut else "damaged"
+        raise NotGraded(f"{name} is {damage} at line {error.lineno}") from error
+    except ValueError as error:
+        raise NotGraded(f"{name} is not a notebook: it cannot be read as Unicode text") from error
+    except RecursionError as error:
+        raise NotGraded(f"{name} is nested more deeply than any notebook") from error
+    cells = _mapping(notebook).get("cells")
+    if not isinstance(cells, list):
+        raise NotGraded(f"{name} is not a version 4 notebook: it has no list of cells")
+    if len(cells) > MAX_CELLS:
+        raise NotGraded(f"{name} has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
+    pieces = [_piece(cell) for cell in cells if isinstance(cell, dict)]
+    for what, limit, sizes in (
+        ("code", MAX_CODE_BYTES, (len(p.source) for p in pieces if p.kind == "code")),
+        ("text", MAX_TEXT_BYTES, (len(p.source) for p in pieces)),
+    ):
+        if sum(sizes) > limit:
+            raise NotGraded(f"{name} has more than the limit of {limit // MEGABYTE} MB of {what}")
+    return pieces
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: Any) -> str:
+    parts = value if isinstance(value, list) else [value]
+    text = "".join(part for part in parts if isinstance(part, str))
+    return text.encode(errors="replace").decode().replace("\r\n", "\n")
+
+
+def _piece(cell: dict[str, Any]) -> Piece:
+    metadata = _mapping(cell.get("metadata"))
+    options = _mapping(metadata.get("nbgrader"))
+    is_code = cell.get("cell_type") == "code"
+    source = _text(cell.get("source"))
+    return Piece(
+        # Code pasted from a web page is often indented with no-break spaces.
+        source=_INDENT.sub(lambda m: " " * len(m[0]), source) if "\xa0" in source else source,
+        kind="code" if is_code else "markdown",
+        grade_id=_text(options.get("grade_id")),
+        checksum=_text(options.get("checksum")),
+        cell_id=_text(cell.get("id") or metadata.get("id")),
+        attachments={
+            _text(name): inert.images({k: _text(v) for k, v in _mapping(bundle).items()})
+            for name, bundle in _mapping(cell.get("attachments")).items()
+        },
+    )

@@ -1,0 +1,160 @@
+"""The instructor's notebook, with the student's answers and extra cells placed into it."""
+
+import ast
+from dataclasses import dataclass, field, replace
+
+from logitlab.model.assignment import Role, Slot, Template
+from logitlab.repair.code import binds, definitions, needs, squeezed, without
+from logitlab.repair.identify import identify
+from logitlab.repair.layout import Layout, lay_out, real_definitions
+from logitlab.repair.reading import Piece
+
+_MAX_READINGS = 6
+
+
+@dataclass
+class Placed:
+    """A cell of the rebuilt notebook. It has a slot, a piece of the student's, or both."""
+
+    slot: Slot | None
+    piece: Piece | None
+
+    @property
+    def source(self) -> str:
+        return self.piece.source if self.piece else self.slot.cell["source"] if self.slot else ""
+
+    @property
+    def is_code(self) -> bool:
+        return self.slot.is_code if self.slot else bool(self.piece and self.piece.kind == "code")
+
+
+@dataclass
+class Rebuilt:
+    template: Template
+    cells: list[Placed]
+    repairs: list[str]
+    other_readings: list[tuple[str, list[Placed]]] = field(default_factory=list)
+    """Where a name has rival definitions: the name, and the cells with another rival chosen."""
+    unsettled: list[str] = field(default_factory=list)
+    """Written answers that seem blank, in a notebook with text that could not be placed."""
+
+    @property
+    def work(self) -> set[tuple[str, str]]:
+        """The student's answers and definitions, for comparing one attempt with another."""
+        return {
+            (cell.slot.grade_id if cell.slot else "", squeezed(cell.source))
+            for cell in self.cells
+            if cell.piece
+            and (cell.slot.role is Role.ANSWER if cell.slot else definitions(cell.source))
+        }
+
+
+def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
+    repairs: list[str] = []
+    layout = lay_out(template, identify(template, pieces, repairs), repairs)
+    cells = _hoist(_arrange(layout), repairs)
+    _drop_stale_stubs(template, cells, repairs)
+    rebuilt = Rebuilt(template, cells, list(dict.fromkeys(repairs)))
+    rebuilt.other_readings = _other_readings(layout, cells)[:_MAX_READINGS]
+    if any(piece.kind == "markdown" for piece in layout.extras()):
+        rebuilt.unsettled = [
+            slot.grade_id
+            for index, slot in enumerate(template.slots)
+            if slot.role is Role.ANSWER and slot.points and index not in layout.homes
+        ]
+    return rebuilt
+
+
+def _arrange(layout: Layout) -> list[Placed]:
+    slots = layout.template.slots
+    home_of = {piece: index for index, piece in layout.homes.items()}
+    # Nothing shown to a student may run after a hidden test, so none is put after the last ones.
+    last = max((i for i, s in enumerate(slots) if s.is_code and not s.is_hidden), default=-1)
+    last = next((i - 1 for i in range(last + 1, len(slots)) if slots[i].is_hidden), len(slots) - 1)
+    following: dict[int, list[Piece]] = {}
+    seen, anchor, above = set(), -1, -1
+    for piece in layout.own:
+        if layout.after[piece] != above:
+            anchor = above = layout.after[piece]
+        if piece in home_of:
+            anchor = home_of[piece]
+            seen.add(anchor)
+        elif (origin := layout.claims[piece]) is not None:  # Part of a cell that was split.
+            following.setdefault(origin - (origin not in seen), []).append(piece)
+        else:
+            following.setdefault(min(anchor, last), []).append(piece)
+    cells = [Placed(None, piece) for piece in following.get(-1, [])]
+    for index, slot in enumerate(slots):
+        cells.append(Placed(slot, layout.homes.get(index)))
+        cells += [Placed(None, piece) for piece in following.get(index, [])]
+    return cells
+
+
+def _hoist(cells: list[Placed], repairs: list[str]) -> list[Placed]:
+    """Move up a helper that stands below the answer that needs it."""
+    known = {name for c in cells if c.slot and c.is_code for name in binds(c.slot.key)}
+    helpers: dict[str, Placed] = {}
+    for cell in cells:
+        if cell.slot is None and cell.is_code and not definitions(cell.source).keys() & known:
+            helpers = dict.fromkeys(binds(cell.source) - known, cell) | helpers
+    ordered: dict[int, Placed] = {}
+    for cell in cells:
+        pending = [cell] if cell.slot and cell.piece and cell.is_code else []
+        needed: dict[int, Placed] = {}
+        while pending:
+            for name in sorted(needs(pending.pop().source) - known):
+                if (helper := helpers.get(name)) and id(helper) not in ordered | needed:
+                    needed[id(helper)] = helper
+                    pending.append(helper)
+                    repairs.append(f"The cell that sets `{name}` was moved above its first use.")
+        for placed in (*reversed(needed.values()), cell):
+            ordered.setdefault(id(placed), placed)
+            known |= binds(placed.source) if placed.is_code else set()
+    return list(ordered.values())
+
+
+def _drop_stale_stubs(template: Template, cells: list[Placed], repairs: list[str]) -> None:
+    """An unanswered copy of a stub must not replace the answer."""
+    pieces = [cell.piece for cell in cells if cell.piece and cell.is_code]
+    for slot in template.slots:
+        for name in slot.names:
+            if not any(real_definitions(piece, name, slot) for piece in pieces):
+                continue
+            for piece in pieces:
+                real = real_definitions(piece, name, slot)
+                if stubs := [s for s in definitions(piece.source).get(name, []) if s not in real]:
+                    piece.source = without(piece.source, stubs)
+                    repairs.append(f"An unanswered copy of `{name}` was commented out.")
+
+
+def _other_readings(layout: Layout, cells: list[Placed]) -> list[tuple[str, list[Placed]]]:
+    readings = []
+    for index, slot in enumerate(layout.template.slots):
+        for name in slot.names:
+            rivals = [c for c in cells if c.piece and real_definitions(c.piece, name, slot)]
+            if len(rivals) < 2 or _last_is_clearly_meant(layout, index, cells, rivals):
+                continue
+            versions = {ast.dump(definitions(c.source)[name][-1]): c for c in rivals}
+            for chosen in versions.values():
+                if chosen is not rivals[-1]:
+                    readings.append((name, [_only_in(chosen, c, name) for c in cells]))
+    return readings
+
+
+def _last_is_clearly_meant(
+    layout: Layout, index: int, cells: list[Placed], rivals: list[Placed]
+) -> bool:
+    """It is the one true answer cell, or a correction between that cell and its first test."""
+    with_id = [c for c in rivals if c.piece and layout.claims.get(c.piece) == index]
+    if len(with_id) != 1:
+        return False
+    positions = {id(cell): position for position, cell in enumerate(cells)}
+    between = cells[positions[id(with_id[0])] + 1 : positions[id(rivals[-1])] + 1]
+    return not any(cell.slot and cell.is_code for cell in between)
+
+
+def _only_in(chosen: Placed, cell: Placed, name: str) -> Placed:
+    if cell is chosen or not (cell.piece and cell.is_code):
+        return cell
+    source = without(cell.source, definitions(cell.source).get(name, []))
+    return Placed(cell.slot, replace(cell.piece, source=source))

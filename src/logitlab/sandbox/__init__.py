@@ -1,0 +1,1 @@
+"""The student's process: how it is started, confined and watched, and what runs inside it."""

@@ -1,0 +1,135 @@
+"""The sandbox itself: Landlock for files, seccomp for everything else, and resource limits."""
+
+import errno
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from logitlab.sandbox.limits import Limits
+
+_SYSTEM = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/fonts /usr/share/zoneinfo
+    /etc/ld.so.cache /etc/localtime /etc/mime.types /dev/urandom /sys/devices/system/cpu"""
+
+# Everything else is refused: new processes, sockets, signals, links, modes, owners and times.
+_SYSCALLS = """read readv pread64 write writev pwrite64 lseek close close_range dup dup2 dup3
+    stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink
+    readlinkat getdents getdents64 getcwd chdir fchdir umask fsync fdatasync ftruncate sendfile
+    mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 flock
+    brk mmap munmap mremap mprotect madvise msync mbind membarrier
+    futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity getcpu
+    rt_sigaction rt_sigprocmask rt_sigreturn rt_sigsuspend rt_sigtimedwait sigaltstack
+    restart_syscall alarm pause setitimer getitimer nanosleep clock_nanosleep
+    clock_gettime clock_getres gettimeofday time times getrusage getrlimit sysinfo uname getrandom
+    getpid getppid gettid getuid geteuid getgid getegid getgroups getpgrp exit exit_group
+    pipe pipe2 poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
+    sendto recvfrom getsockname getsockopt shutdown"""
+_CLONE_THREAD = 0x10000
+
+
+def missing() -> str | None:
+    """Why this system has no sandbox, or None if it has one."""
+    if sys.platform != "linux":
+        return f"the sandbox needs Linux, and this is {sys.platform}"
+    import landlock
+
+    try:
+        landlock.landlock_abi_version()
+    except (landlock.LandlockError, OSError):
+        return "Landlock is not enabled in this kernel (it needs Linux 5.13 or later)"
+    try:
+        import pyseccomp  # noqa: F401
+    except (RuntimeError, OSError):
+        return "the libseccomp library is not installed"
+    return None
+
+
+class Policy:
+    """Rules prepared once in the warm parent, which each child then applies to itself."""
+
+    def __init__(self, limits: Limits) -> None:
+        packages = [*site.getsitepackages([sys.prefix, sys.base_prefix])]
+        if site.ENABLE_USER_SITE:
+            packages.append(site.getusersitepackages())
+        # An installed logitlab carries a copy of the course, with its key.
+        hidden = [*limits.hidden, *(f"{folder}/logitlab" for folder in packages)]
+        roots = [
+            *_SYSTEM.split(),
+            *packages,
+            *(f"{prefix}/lib" for prefix in (sys.prefix, sys.base_prefix)),
+            sysconfig.get_path("stdlib"),
+            *limits.readable,
+        ]
+        self._readable = list(_without(_existing(roots), _existing(hidden)))
+        self._listable = _existing(packages)
+        self._rulesets: dict[str, Any] = {}
+        self._filter = _syscall_filter()
+
+    def prepare(self, scratch: str) -> None:
+        """Build the file rules for children that work in this folder."""
+        from landlock import FSAccess as Access
+        from landlock import Ruleset
+
+        if scratch in self._rulesets:
+            return
+        rules = self._rulesets[scratch] = Ruleset()
+        for path in self._readable:
+            listing = Access.READ_DIR if path.is_dir() else Access(0)
+            rules.allow(path, rules=Access.READ_FILE | listing)
+        rules.allow(*self._listable, rules=Access.READ_DIR)
+        rules.allow(os.devnull, rules=Access.READ_FILE | Access.WRITE_FILE)
+        special = Access.MAKE_CHAR | Access.MAKE_BLOCK | Access.MAKE_SOCK | Access.MAKE_FIFO
+        rules.allow(scratch, rules=Access.all() & ~(special | Access.MAKE_SYM | Access.EXECUTE))
+
+    def apply(self, scratch: str) -> None:
+        """Confine this process, for good."""
+        self._rulesets[scratch].apply()
+        self._filter.load()
+
+
+def _existing(paths: Iterable[str]) -> list[Path]:
+    return sorted({Path(path).resolve() for path in paths if os.path.exists(path)})
+
+
+def _without(roots: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
+    """Paths that cover `roots` but not `hidden`, since Landlock can only allow, never deny."""
+    for root in roots:
+        if root in hidden:
+            continue
+        if any(secret.is_relative_to(root) for secret in hidden):
+            yield from _without((p for p in root.iterdir() if not p.is_symlink()), hidden)
+        else:
+            yield root
+
+
+def _syscall_filter() -> Any:
+    import fcntl
+    import socket
+    import termios
+
+    from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, Arg, SyscallFilter
+
+    rules = SyscallFilter(ERRNO(errno.EPERM))
+    for name in _SYSCALLS.split():
+        rules.add_rule(ALLOW, name)
+    # Before Linux 6.2, Landlock lets O_RDONLY | O_TRUNC empty a file that may only be read.
+    for name, flags in (("open", 1), ("openat", 2)):
+        rules.add_rule(ALLOW, name, Arg(flags, MASKED_EQ, os.O_TRUNC, 0))
+        for mode in (os.O_WRONLY, os.O_RDWR):
+            rules.add_rule(ALLOW, name, Arg(flags, MASKED_EQ, os.O_ACCMODE, mode))
+    # Threads only. A filter cannot read clone3's flags; ENOSYS makes libc fall back to clone.
+    rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
+    rules.add_rule(ERRNO(errno.ENOSYS), "clone3")
+    # asyncio needs a connected pair, which cannot address anything else.
+    unix_stream = Arg(0, EQ, socket.AF_UNIX), Arg(1, MASKED_EQ, 0xF, socket.SOCK_STREAM)
+    rules.add_rule(ALLOW, "socketpair", *unix_stream)
+    rules.add_rule(ALLOW, "prlimit64", Arg(0, EQ, 0), Arg(2, EQ, 0))
+    # Not F_SETOWN or FIOASYNC, which would send SIGIO to a process of the caller's choice.
+    for command in "DUPFD DUPFD_CLOEXEC GETFD SETFD GETFL SETFL GETLK SETLK".split():
+        rules.add_rule(ALLOW, "fcntl", Arg(1, EQ, getattr(fcntl, f"F_{command}")))
+    for request in "TCGETS TIOCGWINSZ FIONBIO FIONREAD FIOCLEX FIONCLEX".split():
+        rules.add_rule(ALLOW, "ioctl", Arg(1, EQ, getattr(termios, request)))
+    return rules

@@ -1,0 +1,166 @@
+"""The student's end of the wire. Student code can alter all of this, so nothing here is trusted."""
+
+import builtins
+import importlib
+import io
+import numbers
+import operator
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from logitlab.sandbox.limits import OUT_OF_MEMORY
+from logitlab.sandbox.shell import StudentShell
+from logitlab.sandbox.standins import swap_in
+from logitlab.wire import failures
+from logitlab.wire.calls import watch_arguments
+from logitlab.wire.channel import Channel
+from logitlab.wire.values import WireError, decode, encode
+
+_PLAIN_BASES: tuple[Any, ...] = (float, int, str, list, tuple, dict, set)
+
+
+class _Callback:
+    """A function that lives in the judge."""
+
+    def __init__(self, server: "Server", number: int) -> None:
+        self._server, self.number = server, number
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._server.call_back(self.number, args, kwargs)
+
+
+class _Whole:
+    """Marks a value to be sent as a handle because a copy would be too large."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class Server:
+    """Answers the judge's requests, each named after one of the `do_` methods."""
+
+    def __init__(self, shell: StudentShell, channel: Channel, output_bytes: int) -> None:
+        self._shell, self._channel, self._output_bytes = shell, channel, output_bytes
+        self._objects: dict[int, Any] = {}
+        self._swap_back: Callable[[], None] = lambda: None
+        self._sending = threading.Lock()
+        shell.emit = self._emit
+        shell.begin_statement = lambda line: self._send("statement", line)
+        builtins.__logitlab_picture__ = self._hand_over  # type: ignore[attr-defined]
+
+    def serve(self) -> Any:
+        """Answer requests until the judge replies to a callback."""
+        while True:
+            kind, *fields = decode(*self._channel.receive(), self._resolve)
+            if kind == "return":
+                return fields[0]
+            if kind == "raise":
+                raise failures.rebuild(*fields[0])
+            self._answer(kind, fields)
+
+    def call_back(self, number: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        self._send("callback", number, list(args), kwargs)
+        return self.serve()
+
+    def _answer(self, kind: str, fields: list[Any]) -> None:
+        self._shell.flush()
+        self._shell.reset_output(self._output_bytes)
+        changed = watch_arguments([*fields[1], *fields[2].values()] if kind == "call" else [])
+        try:
+            outcome, value = "return", getattr(self, f"do_{kind}")(*fields)
+        except MemoryError:
+            os._exit(OUT_OF_MEMORY)
+        except BaseException as error:
+            outcome, value = "raise", failures.describe(error)
+        self._shell.flush()
+        try:
+            self._send(outcome, value, changed())
+        except WireError:
+            self._send(outcome, _Whole(value), changed())
+
+    def _send(self, *message: Any) -> None:
+        frame = encode(list(message), self._refer)
+        with self._sending:
+            self._channel.send(*frame)
+
+    def _emit(self, output: dict[str, Any]) -> None:
+        try:
+            self._send("output", output)
+        except WireError:
+            self._shell.print("stdout", "[An output was too large to keep.]\n")
+
+    def _hand_over(self, module: str, name: str, args: tuple[Any, ...], kwargs: Any) -> None:
+        self._shell.flush()
+        structure, arrays = encode([module, name, list(args), kwargs])
+        self._send("picture", structure, np.frombuffer(arrays, np.uint8))
+
+    def _refer(self, value: Any) -> list[Any]:
+        if isinstance(value, _Callback):
+            return ["callback", value.number]
+        if isinstance(value, _Whole):
+            value = value.value
+        if isinstance(value, type):
+            if issubclass(value, BaseException):
+                return ["exception", value.__name__, failures.builtin_base(value)]
+            if value in vars(builtins).values():
+                return ["type", value.__name__]
+        self._objects[id(value)] = value
+        return ["object", id(value), type(value).__name__, callable(value)]
+
+    def _resolve(self, kind: str, key: Any) -> Any:
+        if kind == "type":
+            return getattr(builtins, key)
+        return self._objects[key] if kind == "object" else _Callback(self, key)
+
+    def do_run(self, source: str, tolerant: bool, skipped: list[int], answers: list[str]) -> Any:
+        result = self._shell.run(source, tolerant, skipped, answers)
+        if not result.success:
+            return False
+        return result.result if isinstance(result.result, numbers.Real | np.bool_) else None
+
+    def do_lookup(self, name: str) -> Any:
+        if name not in self._shell.user_ns:
+            raise NameError(f"name {name!r} is not defined")
+        return self._shell.user_ns[name]
+
+    def do_names(self) -> list[str]:
+        return [name for name, value in self._shell.user_ns.items() if callable(value)]
+
+    def do_import(self, name: str) -> Any:
+        return importlib.import_module(name)
+
+    def do_call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
+        return function(*args, **kwargs)
+
+    def do_apply(self, name: str, *operands: Any) -> Any:
+        """Apply a built-in function or an operator."""
+        return getattr(operator if hasattr(operator, name) else builtins, name)(*operands)
+
+    def do_plain(self, value: Any) -> Any:
+        """The plain data inside an object, such as a table's array or a subclass's list."""
+        for base in _PLAIN_BASES:
+            if isinstance(value, base):
+                return base(value)
+        if hasattr(value, "__array__"):
+            return np.array(value)
+        return float(value) if hasattr(value, "__float__") else value
+
+    def do_swap_in(self, stand_ins: dict[str, Any]) -> None:
+        self._swap_back = swap_in(self._shell.user_ns, stand_ins)
+
+    def do_swap_back(self) -> None:
+        self._swap_back()
+
+    def do_paint(self, structure: bytes, arrays: Any) -> list[Any]:
+        """Draw a picture that a helper handed over. Only a process with no student is asked."""
+        from matplotlib.figure import Figure
+
+        module, name, args, kwargs = decode(structure, arrays.tobytes())
+        figure, png = Figure(), io.BytesIO()
+        description = getattr(importlib.import_module(module), name).draw(figure, *args, **kwargs)
+        figure.savefig(png, format="png", metadata={"Software": None})
+        return [png.getvalue(), str(description)]

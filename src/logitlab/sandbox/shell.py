@@ -1,0 +1,187 @@
+"""The IPython shell in which a student's cells run."""
+
+import ast
+import base64
+import builtins
+import io
+import linecache
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from IPython.core.compilerop import CachingCompiler
+from IPython.core.displayhook import DisplayHook
+from IPython.core.displaypub import DisplayPublisher
+from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+from traitlets.config import Config
+
+from logitlab.sandbox.limits import OUT_OF_MEMORY
+from logitlab.sandbox.statements import parse
+from logitlab.wire.failures import CELL_PREFIX, error_output
+
+
+class _Stream(io.TextIOBase):
+    encoding = "utf-8"
+
+    def __init__(self, shell: "StudentShell", name: str) -> None:
+        self._shell, self.name = shell, name
+
+    def write(self, text: str) -> int:
+        self._shell.print(self.name, text)
+        return len(text)
+
+
+class _Publisher(DisplayPublisher):
+    def publish(self, data: dict[str, Any], *args: Any, **kwargs: Any) -> None:
+        self.shell.show("display_data", data)
+
+    def clear_output(self, wait: bool = False) -> None:
+        """Earlier output is kept, so that a marker sees all of it."""
+
+
+class _ResultHook(DisplayHook):
+    def write_output_prompt(self) -> None:
+        """A notebook has no prompt."""
+
+    def write_format_data(self, format_dict: dict[str, Any], md_dict: Any = None) -> None:
+        self.shell.show("execute_result", format_dict)  # type: ignore[union-attr]
+
+
+class _Compiler(CachingCompiler):
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        self.cells = getattr(self, "cells", 0) + 1
+        return f"{CELL_PREFIX}{self.cells}>"
+
+
+class StudentShell(InteractiveShell):
+    """Runs cells as a kernel would, and passes their output to `emit`."""
+
+    emit: Callable[..., None]
+    begin_statement: Callable[[int], None]
+
+    @classmethod
+    def start(cls) -> "StudentShell":
+        config = Config({"HistoryManager": {"enabled": False}})
+        shell = cls.instance(
+            config=config,
+            display_pub_class=_Publisher,
+            displayhook_class=_ResultHook,
+            compiler_class=_Compiler,
+            cache_size=0,
+        )
+        shell.reset_output(0)
+        shell._skipped = None
+        for magic in ("matplotlib", "pip", "conda", "load_ext", "autoreload"):
+            shell.register_magic_function(lambda line: None, "line", magic)
+        shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
+        builtins.input = _no_input
+        sys.stdout, sys.stderr = _Stream(shell, "stdout"), _Stream(shell, "stderr")
+        return shell
+
+    def reset_output(self, allowance: int) -> None:
+        self._allowance = allowance
+        self._printed: list[tuple[str, list[str]]] = []
+
+    def print(self, stream: str, text: str) -> None:
+        """Collect printed text. The judge has the real cap; this one saves sending the excess."""
+        if self._allowance < 0:
+            return
+        if not self._printed or self._printed[-1][0] != stream:
+            self._printed.append((stream, []))
+        self._printed[-1][1].append(text[: self._allowance + 1])
+        self._allowance -= len(text)
+
+    def flush(self) -> None:
+        printed, self._printed = self._printed, []
+        for stream, parts in printed:
+            self.emit({"output_type": "stream", "name": stream, "text": "".join(parts)})
+
+    def show(self, kind: str, data: dict[str, Any]) -> None:
+        self.flush()
+        texts = {
+            mime: base64.b64encode(value).decode() if isinstance(value, bytes) else value
+            for mime, value in data.items()
+            if isinstance(value, str | bytes)
+        }
+        self.emit({"output_type": kind, "data": texts})
+
+    def run(
+        self, source: str, tolerant: bool, skipped: list[int], answers: list[str]
+    ) -> ExecutionResult:
+        """Run a cell.
+
+        A tolerant run goes on past a failing statement, and leaves out those at `skipped` lines.
+        It also restores any function in `answers` that a line like `f = f(1)` replaced with data.
+        """
+        functions = {name: f for name in answers if callable(f := self.user_ns.get(name))}
+        magic = source.lstrip().partition("\n")[0].split()[:1]
+        if tolerant and not (magic and magic[0] in ("%%writefile", "%%capture", "%%html")):
+            parsed = parse(source)
+            for error in parsed.errors:
+                self._report(error)
+            source = parsed.text
+        self._skipped = skipped if tolerant else None
+        self._functions = functions
+        self._answers = answers
+        self._blank_lines = len(source) - len(source.lstrip("\n"))
+        result: ExecutionResult = self.run_cell(source)  # type: ignore[no-untyped-call]
+        self._skipped = None
+        return result
+
+    async def run_ast_nodes(  # type: ignore[override]
+        self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any
+    ) -> bool:
+        skipped, self._skipped = self._skipped, None  # A cell that this one runs is not tolerant.
+        if skipped is None:
+            return bool(await super().run_ast_nodes(nodelist, cell_name, interactivity, **options))
+        if self._blank_lines:  # IPython drops them, which would shift the lines in a traceback.
+            size, time, lines, name = linecache.cache[cell_name]  # type: ignore[misc]
+            linecache.cache[cell_name] = size, time, ["\n"] * self._blank_lines + lines, name
+            ast.increment_lineno(ast.Module(nodelist, []), self._blank_lines)
+        failed = False
+        for node in nodelist:
+            if node.lineno in skipped:
+                continue
+            self.begin_statement(node.lineno)
+            mode = interactivity if node is nodelist[-1] else "none"
+            failed |= bool(await super().run_ast_nodes([node], cell_name, mode, **options))
+            self._keep_answers()
+        return failed
+
+    def _keep_answers(self) -> None:
+        for name in self._answers:
+            if callable(value := self.user_ns.get(name)):
+                self._functions[name] = value
+            elif name in self._functions:
+                self.user_ns[name] = self._functions[name]
+                self._report(NameError(f"{name} is an answer, so it was not replaced with data"))
+
+    def _report(self, error: BaseException) -> None:
+        if isinstance(error, MemoryError):
+            os._exit(OUT_OF_MEMORY)
+        self.flush()
+        self.emit(error_output(error))
+
+    def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
+        self._report((exc_tuple or sys.exc_info())[1] or RuntimeError())
+
+    def showsyntaxerror(self, *args: Any, **kwargs: Any) -> None:
+        self.showtraceback()
+
+    def showindentationerror(self) -> None:
+        self.showtraceback()
+
+    def system(self, cmd: str) -> None:
+        print(f"Shell commands are skipped during grading: {cmd}")
+
+    def getoutput(self, cmd: str, *args: Any, **kwargs: Any) -> list[str]:
+        self.system(cmd)
+        return []
+
+    def enable_gui(self, gui: str | None = None) -> None:
+        """There is no event loop to enable."""
+
+
+def _no_input(prompt: object = "") -> NoReturn:
+    raise EOFError("nobody can answer input() during grading")

@@ -1,0 +1,106 @@
+"""The warm parent: it loads the libraries once, then forks a confined child for each request.
+
+It is a fresh interpreter with an empty environment, and is never sent a cell or a test.
+"""
+
+import contextlib
+import ctypes
+import gc
+import importlib
+import json
+import os
+import random
+import resource
+import signal
+import socket
+import sys
+import tempfile
+
+import numpy as np
+import psutil
+
+from logitlab.sandbox.limits import MAX_OPEN_FILES, MEGABYTE, Limits
+from logitlab.sandbox.policy import Policy
+from logitlab.sandbox.server import Server
+from logitlab.sandbox.shell import StudentShell
+from logitlab.wire.channel import Channel
+
+_PRELOADED = ("numpy.random", "numpy.testing", "scipy.optimize", "scipy.special")
+_PR_SET_PDEATHSIG = 1
+
+
+def _warm_up() -> StudentShell:
+    for name in _PRELOADED:
+        importlib.import_module(name)
+    shell = StudentShell.start()
+    shell.emit = shell.begin_statement = lambda _: None
+    shell.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
+    # Whatever a first cell and a first figure load lazily is loaded here, once.
+    shell.run("__import__('matplotlib.pyplot').pyplot.plot([0], label='0')", True, [], [])
+    gc.collect()
+    gc.freeze()
+    return shell
+
+
+def _become_student(
+    shell: StudentShell, wire: int, scratch: str, limits: Limits, policy: Policy | None
+) -> None:
+    os.chdir(scratch)
+    sys.path.insert(0, scratch)
+    sys.dont_write_bytecode = True
+    tempfile.tempdir = os.environ["HOME"] = scratch
+    random.seed(0)
+    np.random.seed(0)
+    caps = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_FSIZE: limits.scratch_mb * MEGABYTE,
+        resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
+    }
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        caps[resource.RLIMIT_AS] = psutil.Process().memory_info().vms + limits.memory_mb * MEGABYTE
+    for kind, cap in caps.items():
+        resource.setrlimit(kind, (cap, cap))
+    if policy:
+        policy.apply(scratch)
+    os.dup2(0, 2)
+    os.closerange(3, wire)
+    os.closerange(wire + 1, MAX_OPEN_FILES)
+    channel = Channel(socket.socket(fileno=wire))
+    os.write(wire, b"!")  # From here on, whatever happens is the student's doing.
+    Server(shell, channel, limits.output_kb * 1024).serve()
+
+
+def main() -> None:
+    """Serve `fork` and `end` requests on the control socket until it closes."""
+    control = socket.socket(fileno=int(sys.argv[1]))
+    limits = Limits(**json.loads(os.read(control.fileno(), 1 << 20)))
+    policy = Policy(limits) if limits.sandbox else None
+    shell = _warm_up()
+    os.write(control.fileno(), b"!")
+    children = set[int]()
+    with contextlib.suppress(ConnectionError):
+        while (request := socket.recv_fds(control, 4096, 1))[0]:
+            verb, _, argument = request[0].decode().partition(" ")
+            if verb == "end":
+                children.remove(int(argument))
+                os.kill(int(argument), signal.SIGKILL)
+                reply = os.waitstatus_to_exitcode(os.waitpid(int(argument), 0)[1])
+            else:
+                if policy:
+                    policy.prepare(argument)
+                if (reply := os.fork()) == 0:
+                    try:
+                        _become_student(shell, request[1][0], argument, limits, policy)
+                    finally:
+                        os._exit(1)
+                children.add(reply)
+                os.close(request[1][0])
+            control.sendall(str(reply).encode())
+    for child in children:
+        os.kill(child, signal.SIGKILL)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""Watching a student's process from outside, by what it uses rather than by the clock."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+
+import psutil
+
+from logitlab.sandbox.limits import MAX_SCRATCH_FILES, MAX_THREADS, MEGABYTE, Limits
+
+INTERVAL = 0.05
+
+
+class OverLimit(Exception):
+    """The process must be stopped. The message completes "Your code was stopped because it …"."""
+
+
+class Watchdog:
+    """Counts CPU time and time spent asleep. Time spent waiting for a core counts as neither."""
+
+    def __init__(self, pid: int, scratch: Path, limits: Limits) -> None:
+        self._pid, self._scratch, self._limits = pid, scratch, limits
+        self._given = self._scratch_use(open_files=False)
+        self._cpu = self._all_idle = 0.0
+        self.renew()
+
+    @property
+    def spent(self) -> float:
+        """Seconds of computing and sleeping since the process began."""
+        return self._cpu + self._all_idle
+
+    def renew(self, share: float = 1) -> None:
+        """Start a new allowance of time, or a share of one."""
+        self._share = share
+        self._due = time.monotonic() + INTERVAL
+        self._cpu_at_start: float | None = None
+        self._idle = 0.0
+
+    def check(self) -> None:
+        """Raise `OverLimit` if need be. Calls less than `INTERVAL` apart cost nothing."""
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + INTERVAL
+        process = psutil.Process(self._pid)
+        with process.oneshot():
+            cpu = self._cpu = sum(process.cpu_times()[:2])
+            status, threads = process.status(), process.num_threads()
+        if self._cpu_at_start is None:
+            self._cpu_at_start = cpu
+        if status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+            self._idle += INTERVAL
+            self._all_idle += INTERVAL
+        if cpu - self._cpu_at_start > (seconds := self._limits.cpu_seconds * self._share):
+            raise OverLimit(f"computed for more than {seconds:g} seconds")
+        if self._idle > (seconds := self._limits.idle_seconds * self._share):
+            raise OverLimit(f"waited for more than {seconds:g} seconds")
+        if threads > MAX_THREADS:
+            raise OverLimit(f"started more than {MAX_THREADS} threads")
+        self.check_scratch()
+
+    def check_scratch(self) -> None:
+        count, size = self._scratch_use(open_files=True)
+        if count - self._given[0] > MAX_SCRATCH_FILES:
+            raise OverLimit(f"made more than {MAX_SCRATCH_FILES} files")
+        if size - self._given[1] > self._limits.scratch_mb * MEGABYTE:
+            raise OverLimit(f"wrote more than {self._limits.scratch_mb} MB of files")
+
+    def _scratch_use(self, open_files: bool) -> tuple[int, int]:
+        sizes = []
+        folders = [str(self._scratch)]
+        while folders:
+            try:
+                for entry in list(os.scandir(folders.pop())):
+                    sizes.append(entry.stat(follow_symlinks=False).st_size)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise OverLimit("made a folder that cannot be read") from error
+        # A deleted file takes up the disk for as long as it is open.
+        with contextlib.suppress(OSError):
+            for entry in list(os.scandir(f"/proc/{self._pid}/fd")) if open_files else []:
+                if (status := entry.stat()).st_nlink == 0:
+                    sizes.append(status.st_size)
+        return len(sizes), sum(sizes)

@@ -10,6 +10,7 @@ from string import Template as Blanks
 from typing import Any
 
 from logitlab.course.folder import Course
+from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Template
 
 _WITH_MISTAKES = (1, 4, 7)
@@ -52,15 +53,23 @@ class Catalogue:
         data = tomllib.loads(samples_file(course, assignment.name).read_text(encoding="utf-8"))
         self._scratch, self._plots = data["scratch"], data["own_plots"]
         self._written: dict[str, list[str]] = data["written"]
-        self.answers = {
-            cell: [self._answer(cell, entry) for entry in entries]
-            for cell, entries in data["answers"].items()
-        }
+        self.answers: dict[str, list[Answer]] = {cell: [] for cell in data["answers"]}
+        for cell, entries in data["answers"].items():
+            for entry in entries:
+                self.answers[cell].append(self._answer(cell, entry))
 
     def _answer(self, cell: str, entry: dict[str, Any]) -> Answer:
         mistake = entry.get("mistake")
         loses = entry.get("loses", self._tests_of(cell)) if mistake is not None else ()
-        return Answer(cell, entry["style"], entry["source"].strip("\n"), mistake, tuple(loses))
+        source = entry.get("source") or self._edited(cell, entry)
+        return Answer(cell, entry["style"], source.strip("\n"), mistake, tuple(loses))
+
+    def _edited(self, cell: str, entry: dict[str, Any]) -> str:
+        """A long answer may be given as an earlier one with some text replaced."""
+        source = next((a.source for a in self.answers[cell] if a.style == entry["like"]), "")
+        if entry["old"] not in source:
+            raise LogitlabError(f"samples.toml: {entry['like']!r} has no {entry['old']!r} in it.")
+        return source.replace(entry["old"], entry["new"])
 
     def _tests_of(self, cell: str) -> list[str]:
         """Its own question's tests or, for a class, those of the questions with no cell."""

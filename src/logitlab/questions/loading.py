@@ -27,5 +27,5 @@ def load_checks(assignment: str, fresh: bool) -> ModuleType:
 
 
 def questions_in(checks: ModuleType) -> dict[str, Question]:
-    """The module's questions, in the order in which it defines them."""
-    return {q.name: q for q in vars(checks).values() if isinstance(q, Question)}
+    """The module's `QUESTIONS`, which it lists in the order of the notebook."""
+    return {question.name: question for question in checks.QUESTIONS}

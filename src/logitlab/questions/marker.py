@@ -48,13 +48,18 @@ class Marker:
         """The assignment's module under `checks/`, for a test cell to take inputs from."""
         self._questions, self._venue = questions_in(checks), venue
         self._trials: dict[str, _Trial] = {}
+        self._earning: set[str] = set()
         self._reported: dict[tuple[str, str], Finding] = {}
 
-    def agrees_with_key(self, name: str, aspect: str = "hidden") -> None:
-        """The answer gives the key's result on every hidden case of this aspect."""
+    def agrees_with_key(self, name: str, aspect: str = "hidden", part: int | None = None) -> None:
+        """The answer gives the key's result on every hidden case of this aspect.
+
+        Where the result is a tuple, `part` is the position of the one item to judge.
+        """
         question = self._questions[name]
         with quietly():
-            if self._passes(question, aspect):
+            if self._passes(question, aspect, part):
+                self._earning.add(name)
                 return
             finding = self._report_wrong(question)
         raise _failure(finding)
@@ -80,15 +85,22 @@ class Marker:
                     "A plain `=` gives an array a second name; it does not copy it."
                 )
                 finding = self._report(question, "changes its argument", hint)
-            elif any(self._passes(question, aspect) for aspect in question.aspects):
+            elif name in self._earning or any(self._passes(question, a) for a in question.aspects):
                 return
             else:
                 finding = self._report_wrong(question)
         raise _failure(finding)
 
-    def _passes(self, question: Question, aspect: str) -> bool:
-        faults = self._trial(question).faults
-        return bool(faults) and not any(faults[i] for i in question.aspects[aspect])
+    def _passes(self, question: Question, aspect: str, part: int | None = None) -> bool:
+        trial = self._trial(question)
+        if not trial.results:
+            return False
+        wrong = [i for i in question.aspects[aspect] if trial.faults[i]]
+        return all(
+            part is not None
+            and not question.fault(trial.results[i].part(part), question.expected[i].part(part))
+            for i in wrong
+        )
 
     def _trial(self, question: Question) -> _Trial:
         """Judge an answer as if the earlier ones were right, or as they are if that does better."""

@@ -25,6 +25,11 @@ class Result:
     changed: tuple[str, ...] = ()
     """The arguments that the call altered."""
 
+    def part(self, position: int) -> "Result":
+        """The same result with one item of its tuple, or with nothing if there is no such item."""
+        has_it = isinstance(self.value, tuple | list) and position < len(self.value)
+        return Result(self.value[position] if has_it else None, self.error)
+
 
 @dataclass(frozen=True)
 class Mistake:
@@ -134,7 +139,10 @@ def _copy(value: Any) -> Any:
 
 def _differs(before: Any, after: Any) -> bool:
     if isinstance(before, np.ndarray):
-        return bool(before.shape != after.shape or before.tobytes() != after.tobytes())
+        if before.shape != after.shape or before.tobytes() == after.tobytes():
+            return bool(before.shape != after.shape)
+        # Adding a step and taking it away again may leave a rounding error.
+        return before.dtype.kind != "f" or not np.allclose(before, after, rtol=1e-12, atol=1e-15)
     if isinstance(before, list | tuple):
         return len(before) != len(after) or any(map(_differs, before, after))
     if isinstance(before, dict):

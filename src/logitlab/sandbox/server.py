@@ -160,6 +160,8 @@ class Server:
         from matplotlib.figure import Figure
 
         module, name, args, kwargs = decode(structure, arrays.tobytes())
+        if not os.path.isfile(f"{module}.py"):
+            raise ValueError("only a released module can draw")
         figure, png = Figure(), io.BytesIO()
         description = getattr(importlib.import_module(module), name).draw(figure, *args, **kwargs)
         figure.savefig(png, format="png", metadata={"Software": None})

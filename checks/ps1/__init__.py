@@ -1,0 +1,16 @@
+"""The questions of ps1, and the reference inputs that its hidden cells name."""
+
+import numpy as np
+
+from checks import key, sigmoid
+from checks.cases import data, with_ones
+from checks.ps1 import cost, cost_reg, gradient, gradient_reg, predict
+
+QUESTIONS = [m.question for m in (sigmoid, cost, gradient, predict, cost_reg, gradient_reg)]
+
+_markers, _malaria = data("malaria")
+_tests, _infected = data("leishmaniosis")
+
+MALARIA = {"X": with_ones(_markers), "y": _malaria}
+OPTIMUM = np.array([-25.161334, 0.20623171, 0.20147160])
+DOGS = {"X": key.map_feature(_tests[:, 0], _tests[:, 1]), "y": _infected}

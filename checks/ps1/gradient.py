@@ -1,0 +1,60 @@
+"""`gradient`: its cases and known mistakes."""
+
+from typing import Any
+
+from checks import key
+from checks.cases import EXAMPLES, problems
+from checks.key import Array
+from logitlab.questions import Question
+
+question = Question(key.gradient, examples=EXAMPLES, cases=problems(103))
+
+_ELEMENT_WISE = (
+    "Your result has the shape of `X`, with one row for each example. The formula sums over the "
+    "examples, which `*` alone does not do."
+)
+
+
+@question.mistake("Every entry is m times too large. The cost is a mean, and so is its gradient.")
+def not_divided_by_m(theta: Array, X: Array, y: Array) -> Any:
+    return key.gradient(theta, X, y) * len(y)
+
+
+@question.mistake("Every entry is half of what it should be. Which factor is in front of the sum?")
+def halved(theta: Array, X: Array, y: Array) -> Any:
+    return key.gradient(theta, X, y) / 2
+
+
+@question.mistake(
+    "Every entry has the wrong sign. The gradient points uphill: which is subtracted from which "
+    "in the error?"
+)
+def sign_reversed(theta: Array, X: Array, y: Array) -> Any:
+    return -key.gradient(theta, X, y)
+
+
+@question.mistake(
+    "This is the gradient of linear regression. Is the label compared with the score, or with "
+    "the probability?"
+)
+def sigmoid_left_out(theta: Array, X: Array, y: Array) -> Any:
+    return (X @ theta - y) @ X / len(y)
+
+
+@question.mistake(_ELEMENT_WISE, "element-wise product")
+def element_wise(theta: Array, X: Array, y: Array) -> Any:
+    return (key.sigmoid(X @ theta) - y)[:, None] * X / len(y)
+
+
+@question.mistake(
+    _ELEMENT_WISE.replace("`X`", "`X.T`").replace("row", "column"), "element-wise product"
+)
+def element_wise_transposed(theta: Array, X: Array, y: Array) -> Any:
+    return element_wise(theta, X, y).T
+
+
+@question.mistake(
+    "You return one number: the sum of all the partial derivatives. Sum over the examples only."
+)
+def summed_over_everything(theta: Array, X: Array, y: Array) -> Any:
+    return key.gradient(theta, X, y).sum()

@@ -1,0 +1,74 @@
+"""`gradient_descent`: its cases and known mistakes."""
+
+from typing import Any
+
+import numpy as np
+
+from checks import key
+from checks.cases import COST_TOLERANCE, EXAMPLES, problems
+from checks.key import Array
+from logitlab.questions import Question
+
+
+def gradient_descent(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    path = [np.array(theta, float)]
+    while len(path) <= steps:
+        path.append(path[-1] - lr * key.gradient(path[-1], X, y))
+    return path[-1], [key.cost(point, X, y) for point in path]
+
+
+_SETTINGS = [(0.3, 4), (0.05, 2), (0.7, 1), (1.4, 3), (0.2, 12), (0.9, 5), (0.11, 2)]
+
+question = Question(
+    gradient_descent,
+    examples=[example | {"lr": 0.1, "steps": 2} for example in EXAMPLES],
+    cases=[
+        case | {"lr": lr, "steps": steps}
+        for case, (lr, steps) in zip(problems(204), _SETTINGS, strict=False)
+    ],
+    compare=COST_TOLERANCE,
+)
+
+
+@question.mistake("Your steps are the same whatever `lr` is. Where do you use it?")
+def learning_rate_ignored(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return gradient_descent(theta, X, y, 1, steps)
+
+
+@question.mistake("Your cost rises at every step. The gradient points uphill: which way do you go?")
+def ascent(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return gradient_descent(theta, X, y, -lr, steps)
+
+
+@question.mistake(
+    "You move the parameters one after another, so the later ones see a changed `theta`. Compute "
+    "the whole gradient once for each step, and then move them all."
+)
+def one_after_another(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    theta, history = theta.copy(), [key.cost(theta, X, y)]
+    for _ in range(steps):
+        for j in range(len(theta)):
+            theta[j] -= lr * key.gradient(theta, X, y)[j]
+        history.append(key.cost(theta, X, y))
+    return theta, history
+
+
+@question.mistake(
+    "`theta` is right, but the history is one short. It starts with the cost before any step."
+)
+def first_cost_missing(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    end, history = gradient_descent(theta, X, y, lr, steps)
+    return end, history[1:]
+
+
+@question.mistake(
+    "`theta` is right, but the history is one short. It ends with the cost after the last step."
+)
+def last_cost_missing(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    end, history = gradient_descent(theta, X, y, lr, steps)
+    return end, history[:-1]
+
+
+@question.mistake("You start from zero. Start from the `theta` that you are given.")
+def start_ignored(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return gradient_descent(0 * theta, X, y, lr, steps)

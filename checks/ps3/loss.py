@@ -1,0 +1,63 @@
+"""`compute_loss`: its cases and known mistakes."""
+
+from typing import Any
+
+import numpy as np
+
+from checks.cases import COST_TOLERANCE
+from checks.key import Array
+from checks.ps3.model import EXAMPLES, LogisticReg, make, problems, scores
+from logitlab.questions import Question
+
+ZERO_ONE = (
+    "This is the formula for labels of 0 and 1, but here they are -1 and +1. Use the margin, the "
+    "label times the score."
+)
+
+compute_loss = Question(
+    LogisticReg,
+    name="compute_loss",
+    use=lambda kind, weights, bias, X, t: make(kind, weights, bias).compute_loss(X, t),
+    describe="compute_loss(X, t) after set_param(weights, bias)",
+    examples=EXAMPLES,
+    cases=problems(302),
+    compare=COST_TOLERANCE,
+    stand_in={"LogisticReg.compute_loss": LogisticReg.compute_loss},
+)
+
+
+@compute_loss.mistake(ZERO_ONE, "0/1 formula")
+class ZeroOne(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return np.mean(np.logaddexp(0, scores(self, X)) - t * scores(self, X))
+
+
+@compute_loss.mistake("This is the log-likelihood. The loss is its negative.", "negated")
+class Negated(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return -super().compute_loss(X, t)
+
+
+@compute_loss.mistake("Your loss grows with the number of examples. It is their mean.", "summed")
+class Summed(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return super().compute_loss(X, t) * len(t)
+
+
+@compute_loss.mistake(
+    "A large margin raises your loss, when it should lower it. Look at the sign in the exponent.",
+    "sign of the margin",
+)
+class SignOfMargin(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return super().compute_loss(X, -t)
+
+
+@compute_loss.mistake(
+    "Every label is being paired with every score: shapes (N,) and (N, 1) broadcast to (N, N), "
+    "and the mean hides it. Print the shapes of the two things that you multiply.",
+    "broadcast",
+)
+class Broadcast(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return np.mean(np.logaddexp(0, -np.outer(t, scores(self, X))))

@@ -1,0 +1,56 @@
+"""`decision_grid`: its cases and known mistakes."""
+
+from typing import Any
+
+import numpy as np
+
+from checks import key
+from checks.cases import arrays
+from checks.key import Array
+from logitlab.questions import Question
+
+
+def decision_grid(theta: Array, u: Array, v: Array, degree: int = 6) -> Any:
+    return np.array([key.map_feature(u, np.full(len(u), x2), degree) @ theta for x2 in v])
+
+
+_rng = np.random.default_rng(403)
+
+question = Question(
+    decision_grid,
+    examples=[arrays(theta=[1, 2, -3], u=[0, 1, 2], v=[1, 4], degree=1)],
+    cases=[
+        {
+            "theta": _rng.normal(size=(degree + 1) * (degree + 2) // 2),
+            "u": np.sort(_rng.uniform(-1.2, 1.2, across)),
+            "v": np.sort(_rng.uniform(-1.2, 1.2, down)),
+            "degree": degree,
+        }
+        for across, down, degree in [(4, 4, 6), (5, 3, 6), (2, 6, 2), (3, 2, 1), (3, 3, 3)]
+    ],
+)
+
+
+@question.mistake(
+    "Your grid is transposed, so the boundary would be mirrored. Which of `u` and `v` goes with "
+    "the rows?"
+)
+def transposed(theta: Array, u: Array, v: Array, degree: int) -> Any:
+    return decision_grid(theta, u, v, degree).T
+
+
+@question.mistake("These are probabilities. The contour is drawn where the score is zero.")
+def probabilities_returned(theta: Array, u: Array, v: Array, degree: int) -> Any:
+    return key.sigmoid(decision_grid(theta, u, v, degree))
+
+
+@question.mistake(
+    "The values are right, but they come in one long row. Give them the grid's shape."
+)
+def not_reshaped(theta: Array, u: Array, v: Array, degree: int) -> Any:
+    return decision_grid(theta, u, v, degree).ravel()
+
+
+@question.mistake("It works at degree 6 only. Pass `degree` on to `map_feature`.")
+def degree_ignored(theta: Array, u: Array, v: Array, degree: int) -> Any:
+    return decision_grid(theta, u, v)

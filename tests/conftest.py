@@ -1,0 +1,80 @@
+import functools
+import os
+from contextlib import ExitStack, closing
+
+import hypothesis
+import pytest
+from support import ROOT, SCRIPTS, Classroom, as_files
+
+from logitlab.course.folder import Course
+from logitlab.course.init import init
+from logitlab.course.source import load_assignment
+from logitlab.grading.workers import Worker
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_jupyter(tmp_path_factory):
+    """No test reads or writes the user's own Jupyter settings."""
+    home = tmp_path_factory.mktemp("jupyter")
+    for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
+        os.environ[name] = str(home / name)
+    os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
+
+
+class Bench:
+    """An assignment with a worker that is ready to grade it."""
+
+    def __init__(self, course, name):
+        self.course = course
+        self.assignment = load_assignment(course, name)
+        self.template = self.assignment.templates[0]
+        self.worker = Worker(self.assignment)
+
+    def grade(self, files):
+        return self.worker.grade(as_files(files, f"{self.template.name}.ipynb"))
+
+    def answer(self, answers):
+        """Grade the key, with these answers in place of its own."""
+        return self.grade(self.template.filled_in(self.template.key | answers))
+
+    def close(self):
+        self.worker.close()
+
+
+@pytest.fixture(scope="session")
+def kit():
+    """`kit("ps1")` is a bench for one of the shipped assignments."""
+    with ExitStack() as stack:
+        yield functools.cache(lambda n: stack.enter_context(closing(Bench(Course.find(ROOT), n))))
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    with closing(Bench(Classroom.create(tmp_path_factory.mktemp("small")).course, "a1")) as bench:
+        yield bench
+
+
+@pytest.fixture
+def bench_for():
+    with ExitStack() as stack:
+        yield lambda room, name="a1": stack.enter_context(closing(Bench(room.course, name)))
+
+
+@pytest.fixture
+def room(tmp_path):
+    return Classroom.create(tmp_path / "course")
+
+
+@pytest.fixture
+def full_course(tmp_path):
+    init(tmp_path / "course")
+    return Classroom(tmp_path / "course")

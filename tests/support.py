@@ -1,0 +1,197 @@
+"""Helpers that the tests share."""
+
+import copy
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+
+from logitlab.course.folder import Course
+from logitlab.course.gradebook import open_gradebook
+from logitlab.course.ledger import scored_cells, scores_of
+
+ROOT = Path(__file__).parent.parent
+SCRIPTS = Path(sys.executable).parent
+ASSIGNMENTS = ["ps1", "ps2", "ps3", "ps4"]
+STOCK = (ROOT / "benchmarks" / "stock_config.py").read_text()
+
+
+def run(folder, *command, expect=(0,), **options):
+    """Run one of the environment's programs as a user would, and return all that it printed."""
+    program = SCRIPTS / command[0] if (SCRIPTS / command[0]).exists() else command[0]
+    result = subprocess.run(
+        [program, *map(str, command[1:])],
+        cwd=folder,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        timeout=300,
+        **options,
+    )
+    assert result.returncode in expect, result.stdout
+    return result.stdout
+
+
+def cell(source, grade_id=None, role="given", points=0, kind="code", tags=()):
+    """A cell of an instructor's notebook or, with no grade id, one that a student added."""
+    make = nbformat.v4.new_code_cell if kind == "code" else nbformat.v4.new_markdown_cell
+    made = make(source)
+    if grade_id:
+        made.id = grade_id
+        made.metadata.nbgrader = {
+            "grade_id": grade_id,
+            "schema_version": 3,
+            "grade": role in ("test", "written"),
+            "solution": role in ("answer", "written"),
+            "locked": role in ("test", "given"),
+            "task": False,
+        } | ({"points": points} if role in ("test", "written") else {})
+    if tags:
+        made.metadata.tags = list(tags)
+    return made
+
+
+def solution(signature, body):
+    return f"def {signature}:\n    ### BEGIN SOLUTION\n    {body}\n    ### END SOLUTION"
+
+
+def hidden(code):
+    return f"### BEGIN HIDDEN TESTS\n{code}\n### END HIDDEN TESTS"
+
+
+def small_notebook():
+    """Two questions of 4 and 6 points and a written one of 2, with nothing of ours in the tests."""
+    return [
+        cell("# Warm-up\n\nWrite the two functions below, and answer.", "title", kind="markdown"),
+        cell("import numpy as np", "setup"),
+        cell(solution("double(x)", "return x + x  # the secret solution"), "double", "answer"),
+        cell("assert double(1) == 2", "double-visible", "test"),
+        cell(solution("mean(values)", "return np.sum(values) / len(values)"), "mean", "answer"),
+        cell("Why is the mean not the median?", "why-question", kind="markdown"),
+        cell("Outliers pull the mean.", "why", "written", 2, "markdown"),
+        cell(hidden("assert double(31337) == 62674"), "double-hidden", "test", 4),
+        cell(
+            hidden("np.testing.assert_allclose(mean(np.array([1.0, 8.0])), 4.5)"),
+            "mean-hidden",
+            "test",
+            6,
+        ),
+    ]
+
+
+RIGHT = {
+    "double": "def double(x):\n    return 2 * x",
+    "mean": "def mean(values):\n    return values.mean()",
+}
+
+
+class Classroom:
+    """A throwaway course on disk."""
+
+    def __init__(self, root):
+        self.root = root
+
+    @classmethod
+    def create(cls, root, cells=None, config=""):
+        room = cls(root)
+        root.mkdir(parents=True, exist_ok=True)
+        limits = (
+            "c.Logitlab.cpu_seconds = 1\nc.Logitlab.idle_seconds = 1\nc.Logitlab.memory_mb = 300\n"
+        )
+        (root / "nbgrader_config.py").write_text((ROOT / "nbgrader_config.py").read_text() + limits)
+        room.configure(config)
+        room.write_source(cells or small_notebook())
+        return room
+
+    @property
+    def course(self):
+        return Course.find(self.root)
+
+    def configure(self, text):
+        with (self.root / "nbgrader_config.py").open("a") as file:
+            file.write(f"\n{text}\n")
+
+    def write_source(self, cells, assignment="a1", name="work", kernel="python3"):
+        spec = {"name": kernel, "display_name": kernel, "language": "python"}
+        folder = self.root / "source" / assignment
+        folder.mkdir(parents=True, exist_ok=True)
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec})
+        nbformat.write(notebook, folder / f"{name}.ipynb")
+
+    def submit(self, student, files, assignment="a1"):
+        """`files` is a notebook, or a dict of names to notebooks or bytes."""
+        folder = self.root / "submitted" / student / assignment
+        for name, content in as_files(files).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+
+    def entries(self, assignment="a1"):
+        with open_gradebook(self.course) as book:
+            return book.entries(assignment)
+
+    def auto_scores(self, assignment="a1"):
+        return {
+            student: {c: m.auto for s in entry.sheets.values() for c, m in s.marks.items()}
+            for student, entry in self.entries(assignment).items()
+        }
+
+    def totals(self, assignment="a1"):
+        return {
+            student: sum(sheet.earned for sheet in entry.sheets.values())
+            for student, entry in self.entries(assignment).items()
+        }
+
+    def mark(self, student, grade_id, score, comment=None, assignment="a1", notebook="work"):
+        """What the formgrader does when a marker enters a score."""
+        with open_gradebook(self.course) as book:
+            grade = book.api.find_grade(grade_id, notebook, assignment, student)
+            grade.manual_score, grade.needs_manual_grade = score, False
+            if comment:
+                book.api.find_comment(
+                    grade_id, notebook, assignment, student
+                ).manual_comment = comment
+            book.api.db.commit()
+
+    def page(self, student, assignment="a1", notebook="work"):
+        return (self.root / "feedback" / student / assignment / f"{notebook}.html").read_text()
+
+    def run(self, *command, **options):
+        return run(self.root, *command, **options)
+
+
+def as_files(files, name="work.ipynb"):
+    files = {name: files} if "cells" in files else files
+    return {n: c if isinstance(c, bytes) else json.dumps(c).encode() for n, c in files.items()}
+
+
+def filled_in(assignment, answers):
+    return copy.deepcopy(assignment.templates[0].filled_in(answers))
+
+
+def position(notebook, grade_id):
+    ids = [c["metadata"].get("nbgrader", {}).get("grade_id") for c in notebook["cells"]]
+    return ids.index(grade_id)
+
+
+def scores(outcome):
+    """The automatic score of each scored cell."""
+    assert not outcome.problem
+    found = {}
+    for graded in outcome.notebooks:
+        found |= scores_of(scored_cells(graded.notebook))
+    return found
+
+
+def total(outcome):
+    return sum(score or 0 for score in scores(outcome).values())
+
+
+def snapshot(folder):
+    return {
+        str(Path(parent, name).relative_to(folder)): Path(parent, name).read_bytes()
+        for parent, _, names in os.walk(folder)
+        for name in names
+    }

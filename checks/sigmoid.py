@@ -16,7 +16,7 @@ question = Question(
     examples=[arrays(z=[-1, 0, 2]), arrays(z=2.0), arrays(z=[[0, 1], [-3, 2]])],
     cases={
         "hidden": [
-            *({"z": _rng.normal(0, 3, shape)} for shape in [5, 100, (3, 3), (2, 7), (6, 2)]),
+            *({"z": _rng.normal(0, 3, shape)} for shape in [(5,), (100,), (3, 3), (2, 7), (6, 2)]),
             arrays(z=[-31.5, -12.25, 14.75, 33.5]),
         ],
         "numbers": [{"z": z} for z in (0, 3, -7, 0.37, -2.84, 11.6)],

@@ -13,12 +13,12 @@ Function = Callable[[Array], Any]
 _STEP = 1e-5
 
 
-def _differences(f: Function, theta: Array, ahead: float, behind: float) -> Array:
+def _differences(f: Function, theta: Array, ahead: float, behind: float) -> Any:
     unit = np.eye(np.size(theta))
     return np.array([f(theta + ahead * e) - f(theta - behind * e) for e in unit]) / (ahead + behind)
 
 
-def numerical_gradient(f: Function, theta: Array) -> Array:
+def numerical_gradient(f: Function, theta: Array) -> Any:
     return _differences(f, theta, _STEP, _STEP)
 
 

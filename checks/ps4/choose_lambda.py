@@ -31,8 +31,8 @@ def _chosen(lams: list[float], costs: Any) -> Any:
 def _costs(X: Array, y: Array, lams: Any, folds: Any, train: Any, penalty: float = 0) -> Any:
     return [
         [
-            key.cost_reg(train(*rest, lam), *held, penalty * lam)
-            for rest, held in _splits(X, y, folds)
+            key.cost_reg(train(*rest, lam), rows, labels, penalty * lam)
+            for rest, (rows, labels) in _splits(X, y, folds)
         ]
         for lam in lams
     ]

@@ -179,7 +179,7 @@ def _scatter(
         weights = np.zeros((len(theta),) * 2)
         for weight, place in zip(theta, powers, strict=False):
             weights[place] = weight
-        u, v = np.linspace(*axes.get_xlim(), 120), np.linspace(*axes.get_ylim(), 120)
+        u, v = (np.linspace(low, high, 120) for low, high in (axes.get_xlim(), axes.get_ylim()))
         grid = u, v, polygrid2d(u, v, weights).T
     if grid is not None and grid[2].min() < 0 < grid[2].max():
         axes.contour(*grid[:2], np.clip(grid[2], -6e4, 6e4), [0], colors=_GREEN)

@@ -2,7 +2,9 @@
 
 import ast
 import contextlib
+import importlib.util
 import os
+import py_compile
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,6 +35,7 @@ class Grader:
         write_tree(folder, assignment.support)
         os.chdir(folder)
         sys.path.insert(0, str(folder))
+        self._given = assignment.support | _bytecode(assignment)
         self._painter = Painter(nursery, home / "painter", assignment)
         self._classes = {t.name: _classes(t) for t in assignment.templates}
 
@@ -54,7 +57,7 @@ class Grader:
         return graded
 
     def _execute(self, template: Template, cells: list[Placed], own: dict[str, bytes]) -> Run:
-        files = self._assignment.support | own
+        files = self._given | own
         modules = {name.split("/")[0].removesuffix(".py") for name in self._assignment.editable}
 
         def start() -> Judge:
@@ -63,6 +66,18 @@ class Grader:
             return Judge(template, student, modules, self._assignment.limits.cpu_seconds)
 
         return execute(cells, start, template.answer_names)
+
+
+def _bytecode(assignment: Assignment) -> dict[str, bytes]:
+    """The released modules, compiled once here rather than in every student's process."""
+    compiled = {}
+    for name in assignment.support.keys() - set(assignment.editable):
+        if name.endswith(".py"):
+            cache = importlib.util.cache_from_source(name)
+            mode = py_compile.PycInvalidationMode.CHECKED_HASH
+            if py_compile.compile(name, cache, invalidation_mode=mode, quiet=2):
+                compiled[cache] = Path(cache).read_bytes()
+    return compiled
 
 
 def _classes(template: Template) -> dict[str, frozenset[str]]:

@@ -46,9 +46,9 @@ def require_sandbox(limits: Limits) -> None:
 class Worker:
     """One helper process. It is replaced if it fails, and the submission is tried once more."""
 
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, core: int | None = None) -> None:
         require_sandbox(assignment.limits)
-        self.assignment = assignment
+        self.assignment, self._core = assignment, core
         self._closed = False
         self._start()
 
@@ -65,6 +65,8 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        if self._core is not None:
+            os.sched_setaffinity(self._process.pid, {self._core})
         self._pipe.send(self.assignment.limits)
         self._is_briefed = False
 
@@ -105,7 +107,10 @@ class LocalPool:
 
     def __init__(self, assignment: Assignment, size: int) -> None:
         self.size = size
-        self._workers = [Worker(assignment) for _ in range(size)]
+        # A judge and its student take turns, which is quicker on one core than across two.
+        is_pinned = sys.platform == "linux" and size == cores()
+        places = sorted(os.sched_getaffinity(0)) if is_pinned else [None] * size
+        self._workers = [Worker(assignment, core) for core in places]
         self._idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)

@@ -39,15 +39,15 @@ class Slot:
     def options(self) -> dict[str, Any]:
         return dict(self.cell["metadata"].get("nbgrader", {}))
 
-    @property
+    @cached_property
     def grade_id(self) -> str:
         return str(self.options.get("grade_id", ""))
 
-    @property
+    @cached_property
     def is_code(self) -> bool:
         return bool(self.cell["cell_type"] == "code")
 
-    @property
+    @cached_property
     def points(self) -> float | None:
         scored = self.options.get("grade") or self.options.get("task")
         return float(self.options["points"]) if scored else None
@@ -64,7 +64,7 @@ class Slot:
     def is_test(self) -> bool:
         return self.role is Role.TEST
 
-    @property
+    @cached_property
     def is_hidden(self) -> bool:
         return self.is_test and self.released.strip() != self.cell["source"].strip()
 
@@ -93,7 +93,11 @@ class Template:
         """`cost` for `cost-hidden` and its siblings; otherwise a cell is its own question."""
         stem = grade_id.rpartition("-")[0]
         family = {stem, f"{stem}-hidden", f"{stem}-visible"}
-        return stem if stem and any(slot.grade_id in family for slot in self.slots) else grade_id
+        return stem if stem and family & self._grade_ids else grade_id
+
+    @cached_property
+    def _grade_ids(self) -> set[str]:
+        return {slot.grade_id for slot in self.slots}
 
     @cached_property
     def questions(self) -> dict[str, list[Slot]]:

@@ -3,6 +3,7 @@
 import ast
 import base64
 import builtins
+import contextlib
 import io
 import linecache
 import os
@@ -128,6 +129,14 @@ class StudentShell(InteractiveShell):
         result: ExecutionResult = self.run_cell(source)  # type: ignore[no-untyped-call]
         self._skipped = None
         return result
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """Looking for magics is slow, and plain Python of several lines can hold none."""
+        if "\n" in raw_cell.strip():
+            with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+                ast.parse(raw_cell)
+                return raw_cell.lstrip("\n") + "\n"
+        return super().transform_cell(raw_cell)
 
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any

@@ -24,8 +24,13 @@ from logitlab.sandbox.policy import Policy
 from logitlab.sandbox.server import Server
 from logitlab.sandbox.shell import StudentShell
 from logitlab.wire.channel import Channel
+from logitlab.wire.values import decode, encode
 
-_PRELOADED = ("numpy.random", "numpy.testing", "scipy.optimize", "scipy.special")
+_PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing scipy.optimize
+    scipy.special encodings.utf_8_sig""".split()
+_FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
+_BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
+print(__import__('scipy').optimize.minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True).x)"""
 _PR_SET_PDEATHSIG = 1
 
 
@@ -36,7 +41,11 @@ def _warm_up() -> StudentShell:
     shell.emit = shell.begin_statement = lambda _: None
     shell.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
     # Whatever a first cell and a first figure load lazily is loaded here, once.
-    shell.run("__import__('matplotlib.pyplot').pyplot.plot([0], label='0')", True, [], [])
+    shell.run(_FIRST_CELL, True, [], [])
+    # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
+    for _ in range(10):
+        shell.run(_BUSY_CELL, True, [], [])
+        decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
     gc.collect()
     gc.freeze()
     return shell

@@ -1,0 +1,220 @@
+"""The instructor's side: resubmissions, changed tests, interruptions and a full disk."""
+
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import subprocess
+import time
+
+import pytest
+from support import (
+    RIGHT,
+    SCRIPTS,
+    Classroom,
+    cell,
+    filled_in,
+    hidden,
+    position,
+    small_notebook,
+    snapshot,
+)
+
+from logitlab.course.build import build
+from logitlab.course.grade import grade
+from logitlab.course.source import load_assignment
+from logitlab.errors import LogitlabError
+from logitlab.model.standing import Status
+
+WRONG = RIGHT | {"double": "def double(x):\n    return x"}
+
+
+def hand_in(room, student, answers):
+    room.submit(student, filled_in(load_assignment(room.course, "a1"), answers))
+
+
+def graded(room, **options):
+    return grade(room.course, "a1", jobs=1, **options)
+
+
+def test_only_what_changed_is_graded_again(room):
+    hand_in(room, "a", WRONG)
+    hand_in(room, "b", RIGHT)
+    assert graded(room).graded == ["a", "b"]
+    os.utime(room.root / "submitted/b/a1/work.ipynb", (0, 0))
+    assert graded(room).graded == []
+    hand_in(room, "a", RIGHT)
+    assert (graded(room).graded, room.totals()) == (["a"], {"a": 10, "b": 10})
+    (room.root / "source/a1/table.csv").write_text("1,2")
+    assert graded(room).graded == ["a", "b"]
+    (room.root / "autograded/b/a1/work.ipynb").unlink()
+    assert graded(room).graded == ["b"]
+
+
+def test_a_worse_resubmission_counts_and_an_empty_one_does_not(room):
+    hand_in(room, "worse", RIGHT)
+    hand_in(room, "empty", RIGHT)
+    graded(room)
+    notebook = filled_in(load_assignment(room.course, "a1"), WRONG)
+    del notebook["cells"][position(notebook, "double-hidden")]
+    room.submit("worse", notebook)
+    room.submit("empty", {"work.ipynb": b""})
+    output = room.run("logitlab", "grade", "a1", expect=(3,))
+    assert room.totals() == {"worse": 6, "empty": 10}
+    assert "work.ipynb is empty. The grade of the earlier submission stays" in output
+    assert (room.root / "autograded/empty/a1/work.ipynb").is_file()
+
+
+def test_each_status(room):
+    hand_in(room, "graded", RIGHT)
+    hand_in(room, "waiting", RIGHT | {"why": "Outliers."})
+    room.submit("repaired", {"b.ipynb": filled_in(load_assignment(room.course, "a1"), RIGHT)})
+    room.submit("broken", {"work.ipynb": b"{"})
+    room.run("nbgrader", "db", "student", "add", "absent")
+    standings = graded(room).standings
+    assert {student: (s.status, s.score) for student, s in standings.items()} == {
+        "graded": (Status.GRADED, 10),
+        "waiting": (Status.WAITING, 10),
+        "repaired": (Status.REPAIRED, 10),
+        "broken": (Status.NOT_GRADED, None),
+        "absent": (Status.MISSING, None),
+    }
+
+
+def test_changing_the_tests_keeps_manual_marks_and_lists_overrides(room):
+    hand_in(room, "a", WRONG | {"why": "Outliers."})
+    graded(room)
+    room.mark("a", "why", 1.5, "Say how.")
+    room.mark("a", "double-hidden", 1)
+    cells = small_notebook()[:-2]
+    cells.append(cell(hidden("assert double(0) == 0"), "double-hidden", "test", 4))
+    cells.append(cell(hidden("assert mean(np.ones(3)) == 1"), "mean-ones", "test", 3))
+    room.write_source(cells)
+    build(room.course, "a1")
+    standing = graded(room).standings["a"]
+    assert (standing.status, standing.score) == (Status.GRADED, 1 + 3 + 1.5)
+    assert standing.overrides == ["`double-hidden` is marked 1 by hand, but its test now gives 4."]
+    assert "Say how." in room.page("a")
+    assert "mean-ones" in (room.root / "release/a1/work.ipynb").read_text()
+    (backup,) = (room.root / ".logitlab/backups").iterdir()
+    names = sqlite3.connect(backup).execute("select name from base_cell").fetchall()
+    assert ("mean-hidden",) in names
+
+
+def test_a_mark_is_reopened_only_when_its_answer_changes(room):
+    hand_in(room, "a", WRONG | {"why": "Outliers."})
+    graded(room)
+    room.mark("a", "why", 2)
+    assert graded(room).graded == []
+    assert "8 <span>of 12" in room.page("a")
+    hand_in(room, "a", RIGHT | {"why": "Outliers."})
+    assert graded(room).standings["a"].status is Status.GRADED
+    hand_in(room, "a", RIGHT | {"why": "No idea."})
+    assert graded(room).standings["a"].status is Status.WAITING
+
+
+def test_nothing_is_graded_if_the_key_fails(room):
+    room.write_source([*small_notebook(), cell(hidden("assert double(2) == 5"), "typo", "test", 1)])
+    hand_in(room, "a", RIGHT)
+    with pytest.raises(LogitlabError, match="cell `typo`"):
+        graded(room)
+    assert room.totals() == {}
+
+
+def test_a_second_run_refuses(room):
+    hand_in(room, "a", RIGHT)
+    with room.course.locked():
+        assert "Another logitlab command" in room.run(
+            "logitlab", "grade", "a1", "--force", expect=(1,)
+        )
+
+
+def results(room):
+    files = {top: snapshot(room.root / top) for top in ("autograded", "feedback", "submitted")}
+    return room.entries(), files
+
+
+def with_class(root, size):
+    room = Classroom.create(root)
+    assignment = load_assignment(room.course, "a1")
+    for number in range(size):
+        room.submit(f"s{number:02}", filled_in(assignment, WRONG if number % 3 else RIGHT))
+    return room
+
+
+def start(room):
+    (scratch := room.root.parent / "tmp").mkdir(exist_ok=True)
+    return subprocess.Popen(
+        [SCRIPTS / "logitlab", "grade", "a1", "--jobs", "1"],
+        cwd=room.root,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def wait_until(condition, process):
+    while not condition() and process.poll() is None:
+        time.sleep(0.001)
+
+
+def saved(room):
+    return len(list((room.root / "autograded").glob("*")))
+
+
+def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path):
+    unbroken, room = with_class(tmp_path / "unbroken", 70), with_class(tmp_path / "killed", 70)
+    graded(unbroken)
+    rng = random.Random(0)
+    for kill in range(20):
+        already = saved(room)
+        with start(room) as process:
+            if kill < 4:  # While the gradebook is being made.
+                wait_until((room.root / ".logitlab/lock").exists, process)
+                time.sleep(rng.uniform(0, 0.6 * kill))
+            else:  # Somewhere in the saving of a submission.
+                wait_until(lambda already=already: saved(room) > already, process)
+                time.sleep(rng.expovariate(1 / 0.012))
+            process.kill()
+        assert process.returncode == -signal.SIGKILL
+    graded(room)
+    assert results(room) == results(unbroken)
+
+
+def test_ctrl_c_stops_cleanly(tmp_path):
+    room = with_class(tmp_path / "course", 40)
+    with start(room) as process:
+        wait_until(lambda: saved(room) > 1, process)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate()[0]
+    assert process.returncode == 130
+    assert list((tmp_path / "tmp").iterdir()) == []
+    assert 0 < len(graded(room).graded) < 40
+
+
+FULL_DISK = """
+set -e
+mount -t tmpfs -o size=3m none disk
+cp -r course disk && cd disk/course
+logitlab grade a1 --student s00
+head -c $(($(df -B1 --output=avail . | tail -1) - 60000)) /dev/zero > ../filler
+logitlab grade a1 || echo "status $?"
+rm ../filler
+logitlab grade a1
+cp -r . ../../after
+"""
+
+
+def test_a_full_disk_gives_a_clear_error_and_loses_nothing(tmp_path):
+    isolated = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"]).returncode:
+        pytest.skip("a small disk cannot be mounted here")
+    room = with_class(tmp_path / "course", 12)
+    (tmp_path / "disk").mkdir()
+    output = Classroom(tmp_path).run(*isolated, "sh", "-c", FULL_DISK)
+    assert "No space left" in output or "disk is full" in output
+    assert "status 1" in output and "Traceback" not in output
+    graded(room)
+    assert results(Classroom(tmp_path / "after")) == results(room)

@@ -1,0 +1,99 @@
+"""Ordinary Python test cells against answers in another process."""
+
+import pytest
+from support import Classroom, cell, hidden, scores, solution
+
+from logitlab.errors import LogitlabError
+from logitlab.grading.workers import require_sandbox
+from logitlab.sandbox import policy
+from logitlab.sandbox.limits import Limits
+
+ANSWERS = """
+### BEGIN SOLUTION
+import collections
+
+total = 6
+Point = collections.namedtuple("Point", "x y")
+
+class Empty(ValueError):
+    pass
+
+class Stack:
+    def __init__(self, *items):
+        self.items = list(items)
+    def pop(self):
+        if not self.items:
+            raise Empty("nothing left")
+        return self.items.pop()
+    def __len__(self):
+        return len(self.items)
+    def __eq__(self, other):
+        return isinstance(other, Stack) and self.items == other.items
+
+def apply(f, x):
+    return f(f(x))
+
+def sort_in_place(values):
+    values.sort()
+
+def count(n):
+    yield from range(n)
+
+def greet(name):
+    print("Hello", name)
+### END SOLUTION
+"""
+PASSING = {
+    "data": "assert total == 6",
+    "object": "s = Stack(1, 2); assert s.pop() == 2 and len(s) == 1 and s.items == [1]",
+    "isinstance": "assert isinstance(Stack(), Stack) and not isinstance(3, Stack)",
+    "equality": "assert Stack(1) == Stack(1) and Stack(1) != Stack(2)",
+    "exception": "try:\n    Stack().pop()\nexcept Empty as e:\n    assert 'left' in str(e)\nelse:\n    assert False",
+    "base-exception": "np.testing.assert_raises(ValueError, Stack().pop)",
+    "callback": "assert apply(lambda v: v + 1, 1) == 3",
+    "nested-callback": "assert apply(lambda v: apply(abs, v), -2) == 2",
+    "mutation": "a = np.array([2, 1]); sort_in_place(a); assert a.tolist() == [1, 2]",
+    "generator": "assert list(count(3)) == [0, 1, 2]",
+    "named-tuple": "assert Point(1, 2).y == 2",
+    "printing": "import contextlib, io\nwith contextlib.redirect_stdout(io.StringIO()) as f:\n    greet('x')\nassert f.getvalue() == 'Hello x\\n'",
+    "earlier-variable": "assert len(s) == 1",
+}
+FINAL_VALUES = {"np.float64(0.0)": 0, "False": 0, "-1": 0, "float('nan')": 0, "99": 0}
+FINAL_VALUES |= {"np.float64(0.5)": 0.5, "True": 2, "2": 2, "None": 2}
+
+
+def test_cells_behave_as_in_a_kernel_and_odd_final_values_earn_nothing(tmp_path, bench_for):
+    cells = [cell("import numpy as np", "setup"), cell(ANSWERS, "answers", "answer")]
+    cells += [cell(code, name, "test", 1) for name, code in PASSING.items()]
+    cells += [cell(code, f"value{i}", "test", 2) for i, code in enumerate(FINAL_VALUES)]
+    earned = scores(bench_for(Classroom.create(tmp_path, cells)).answer({}))
+    partial = {f"value{i}": points for i, points in enumerate(FINAL_VALUES.values())}
+    assert earned == dict.fromkeys(PASSING, 1) | partial
+
+
+def test_a_test_that_catches_everything_still_fails_when_the_answer_is_stopped(tmp_path, bench_for):
+    test = hidden("try:\n    f()\nexcept BaseException:\n    pass")
+    cells = [cell(solution("f()", "return 1"), "f", "answer"), cell(test, "f-hidden", "test", 1)]
+    bench = bench_for(Classroom.create(tmp_path, cells))
+    assert scores(bench.answer({"f": "def f():\n    __import__('os')._exit(0)"})) == {"f-hidden": 0}
+
+
+def test_a_students_own_figures_and_output_are_kept(small):
+    plot = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nprint('drawn')\ndef double(x): pass"
+    outputs = small.answer({"double": plot}).notebooks[0].notebook["cells"][2]["outputs"]
+    assert outputs[0]["text"] == "drawn\n"
+    assert outputs[1]["data"]["image/png"].startswith("iVBOR")
+
+
+def test_nothing_passes_from_one_student_to_the_next(small):
+    small.answer({"double": "open('note', 'w').write('2'); np.planted = 2"})
+    for source in ("int(open('note').read())", "np.planted"):
+        outcome = small.answer({"double": f"def double(x):\n    return x * {source}"})
+        assert scores(outcome)["double-hidden"] == 0
+
+
+def test_without_a_sandbox_grading_refuses_and_names_the_ways_out(monkeypatch):
+    monkeypatch.setattr(policy, "missing", lambda: "the sandbox needs Linux")
+    with pytest.raises(LogitlabError, match=r"(?s)needs Linux.*--cluster.*--no-sandbox"):
+        require_sandbox(Limits())
+    require_sandbox(Limits(sandbox=False))

@@ -1,9 +1,11 @@
 import functools
 import os
+import shutil
 from contextlib import ExitStack, closing
 
 import hypothesis
 import pytest
+from playwright.sync_api import sync_playwright
 from support import ROOT, SCRIPTS, Classroom, as_files
 
 from logitlab.course.folder import Course
@@ -78,3 +80,13 @@ def room(tmp_path):
 def full_course(tmp_path):
     init(tmp_path / "course")
     return Classroom(tmp_path / "course")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        # No name resolves, so a page can reach only the loopback address that it is given.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=program, args=[offline, "--disable-quic"])

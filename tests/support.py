@@ -1,10 +1,14 @@
 """Helpers that the tests share."""
 
+import contextlib
 import copy
 import json
 import os
+import signal
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import nbformat
@@ -195,3 +199,43 @@ def snapshot(folder):
         for parent, _, names in os.walk(folder)
         for name in names
     }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def serving(folder, *command, log):
+    """Run one of the environment's programs, with all that it starts, for the length of a block."""
+    with log.open("w") as file:
+        program = [SCRIPTS / command[0], *map(str, command[1:])]
+        process = subprocess.Popen(
+            program, cwd=folder, stdout=file, stderr=file, start_new_session=True
+        )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+ATTACK = (
+    '<script>window.hacked = 1</script><img src=x onerror="window.hacked = 1">'
+    "[link](javascript:window.hacked=1) $\\href{javascript:window.hacked=1}{x}$"
+)
+SHOWS_ATTACK = f"""from IPython.display import HTML, SVG, Javascript, Markdown, display
+attack = {ATTACK!r}
+print(attack)
+display(HTML(attack), Markdown(attack), Javascript("window.hacked = 1"))
+display(SVG('<svg xmlns="http://www.w3.org/2000/svg" onload="window.hacked = 1"></svg>'))
+raise ValueError(attack)"""

@@ -3,7 +3,7 @@
 import copy
 import json
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import cell, filled_in, total
 
@@ -134,6 +134,7 @@ def after(bench, answers, steps, name):
 
 
 @settings(max_examples=80)
+@example([("retype", True, 0, 0), ("split", True, 0, 0), ("strip_all", True, 0, 0)], "a.ipynb")
 @given(accidents, names)
 def test_a_right_notebook_keeps_full_marks(kit, steps, name):
     bench = kit("ps1")

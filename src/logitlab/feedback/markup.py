@@ -102,7 +102,7 @@ def code(source: str) -> Markup:
 @functools.lru_cache(maxsize=4096)
 def sentence(text: str) -> Markup:
     """Plain text, in which `backticks` mark code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def number(value: float) -> str:

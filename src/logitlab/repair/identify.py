@@ -1,5 +1,6 @@
 """Telling which of the instructor's cells each submitted cell once was."""
 
+import itertools
 from dataclasses import replace
 
 from rapidfuzz import fuzz
@@ -71,6 +72,7 @@ def _retype(template: Template, claims: Claims, repairs: list[str]) -> None:
     """Give cells their right type, but not an old draft that was turned into text on purpose."""
     defined = set().union(*(_answered(p.source) for p in claims if p.kind == "code"))
     wanted = set(template.answer_names) - defined
+    _retype_fragments(list(claims), wanted)
     for piece, index in claims.items():
         slot = template.slots[index] if index is not None else None
         if slot and not slot.is_code:
@@ -88,6 +90,17 @@ def _retype(template: Template, claims: Claims, repairs: list[str]) -> None:
             piece.kind = kind
             label = f"The cell `{slot.grade_id}`" if slot and slot.grade_id else "A cell"
             repairs.append(f"{label} had the wrong type and was made a {kind} cell.")
+
+
+def _retype_fragments(pieces: list[Piece], wanted: set[str]) -> None:
+    """Make code of the parts of an answer that was both cut up and turned into text."""
+    for start, piece in enumerate(pieces):
+        if any(name in piece.source for name in wanted):
+            following = pieces[start + 1 : start + _MAX_FRAGMENTS]
+            group = [piece, *itertools.takewhile(lambda p: _continues(p.source), following)]
+            if len(group) > 1 and _answered("\n".join(part.source for part in group)) & wanted:
+                for part in group:
+                    part.kind = "code"
 
 
 def _answered(source: str) -> set[str]:
@@ -127,5 +140,7 @@ def _continues(source: str) -> bool:
     lines = (line for line in source.split("\n") if line.strip())
     first = next((line for line in lines if not line.startswith("#")), "")
     if first.lstrip().startswith(("def ", "class ")) and "(self" not in first:
-        return False
+        # An indented function may stand by itself, unless its outer function's `return` follows.
+        indent = first.removesuffix(first.lstrip())
+        return bool(indent) and f"\n{indent}return " in source
     return first[:1].isspace() or first.startswith(("else", "elif ", "except", "finally"))

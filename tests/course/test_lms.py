@@ -1,0 +1,237 @@
+"""Download, grade and upload, with synthetic students."""
+
+import csv
+import io
+import json
+import stat
+import zipfile
+
+import nbformat
+import pytest
+from support import RIGHT, filled_in, snapshot
+
+from logitlab.course.exporting import export
+from logitlab.course.extending import extend
+from logitlab.course.grade import grade
+from logitlab.course.importing import import_download
+from logitlab.course.source import load_assignment
+from logitlab.errors import LogitlabError
+
+# A login, a first and a last name, what they hand in, and its score out of 12.
+CLASS = [
+    ("zoe", "Zoë", "Sámple", "renamed", 10),
+    ("twin1", "Sam", "Twin", "double", 4),
+    ("twin2", "Sam", "Twin", "mean", 6),
+    ("under", "Under_Score", "Sample, Jr", "zipped", 10),
+    ("formula", "=1+1", "Sample", "blank", 0),
+    ("broken", "Broken", "Sample", "broken", None),
+    ("waiting", "Waiting", "Sample", "written", None),
+    ("absent", "Absent", "Sample", None, None),
+]
+MOODLE_LAYOUTS = [
+    "{}_assignsubmission_file_{}",
+    "{}_assignsubmission_file_/{}",
+    "{}_assignsubmission_file/{}",
+]
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def uploads(room, kind):
+    def notebook(answers):
+        return json.dumps(filled_in(load_assignment(room.course, "a1"), answers)).encode()
+
+    if kind in RIGHT:
+        return {"work.ipynb": notebook({kind: RIGHT[kind]})}
+    return {
+        "renamed": lambda: {"Copy of hw_1_2-1.ipynb": notebook(RIGHT), "notes.pdf": b"%PDF"},
+        "zipped": lambda: {
+            "all.zip": zipped({"a1/work.ipynb": notebook(RIGHT), "__MACOSX/._x": ""})
+        },
+        "blank": lambda: {"work.ipynb": notebook({})},
+        "broken": lambda: {"work.ipynb": notebook(RIGHT)[:200]},
+        "written": lambda: {"work.ipynb": notebook(RIGHT | {"why": "Outliers."})},
+        None: dict,
+    }[kind]()
+
+
+def table(rows):
+    csv.writer(file := io.StringIO()).writerows(rows)
+    return file.getvalue().encode("utf-8-sig")
+
+
+def read(path):
+    return list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
+
+
+def canvas(room, people, late=()):
+    files = {"sampleabsent_4107_text.html": b"<p>Sorry</p>"}
+    rows = [["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Quiz (1)", "A1 (9917)"]]
+    rows.append(["    Points Possible", "", "", "", "", "5.00", "24.00"])
+    for n, (login, first, last, kind, _) in enumerate(people):
+        rows.append([f"{last}, {first}", 4100 + n, f"00{n}9", login, "ML", "4.00", ""])
+        label = "".join(c for c in (last + first).lower() if c.isalnum() or c == "_")
+        for k, (name, content) in enumerate(uploads(room, kind).items()):
+            files[f"{label}{'_LATE' * (login in late)}_{4100 + n}_{880000 + 10 * n + k}_{name}"] = (
+                content
+            )
+    return write(room, files, rows)
+
+
+def moodle(
+    room, people, layout=MOODLE_LAYOUTS[2], first_number=70310, when="Monday, 1 March 2027, 9:41 PM"
+):
+    files = {"index.html": b"<p>List</p>"}
+    rows = [
+        [
+            "Identifier",
+            "Full name",
+            "ID number",
+            "Email address",
+            "Status",
+            "Grade",
+            "Maximum Grade",
+        ]
+    ]
+    rows[0] += ["Grade can be changed", "Last modified (submission)", "Last modified (grade)"]
+    for n, (login, first, last, kind, _) in enumerate(people, start=first_number):
+        rows.append([f"Participant {n}", f"{first} {last}", login, f"{login}@example.org"])
+        rows[-1] += ["Submitted for grading", "", "24.00", "Yes", when if kind else "-", "-"]
+        for name, content in uploads(room, kind).items():
+            files[layout.format(f"{first} {last}".replace("_", " ") + f"_{n}", name)] = content
+    return write(room, files, rows)
+
+
+def write(room, files, rows):
+    archive, roster = room.root.parent / "download.zip", room.root.parent / "roster.csv"
+    archive.write_bytes(zipped(files))
+    roster.write_bytes(table(rows))
+    return archive, roster
+
+
+@pytest.mark.parametrize("layout", ["canvas", *MOODLE_LAYOUTS])
+def test_round_trip(room, layout):
+    def download(people):
+        return canvas(room, people) if layout == "canvas" else moodle(room, people, layout)
+
+    first_try = [("zoe", "Zoë", "Sámple", "blank", 0), *CLASS[1:]]
+    import_download(room.course, "a1", *download(first_try))
+    archive, roster = download(CLASS)
+    result = import_download(room.course, "a1", archive, roster)
+    changes = {who: change for who, (_, change) in result.matched.items()}
+    assert changes == {login: "unchanged" for login, *_ in CLASS[1:-1]} | {"zoe": "replaced"}
+    assert (result.missing, result.unmatched, len(result.ignored)) == (["absent"], {}, 1)
+    assert (room.root / ".logitlab/a1/replaced/zoe/1/work.ipynb").is_file()
+
+    grade(room.course, "a1", jobs=1)
+    sent = export(room.course, "a1", roster, None, None)
+    assert (set(sent.held_back), sent.missing) == ({"broken", "waiting"}, ["absent"])
+    column = "A1 (9917)" if layout == "canvas" else "Grade"
+    before, after = read(roster), read(room.root / "exports/a1-upload.csv")
+    wanted = ["" if points is None else f"{2 * points:.2f}" for *_, points in CLASS]
+    assert [row[column] for row in after[-len(CLASS) :]] == wanted
+    assert [row | {column: ""} for row in after] == [row | {column: ""} for row in before]
+
+    grades = {row["student"]: row for row in read(room.root / "exports/a1-grades.csv")}
+    assert grades["formula"]["name"] == "'=1+1 Sample"
+    assert (grades["waiting"]["score"], grades["waiting"]["why"]) == ("", "pending")
+    assert (grades["broken"]["score"], grades["broken"]["status"]) == ("", "not graded")
+    assert "cut off" in grades["broken"]["notes"]
+
+    returned = {}
+    with zipfile.ZipFile(room.root / "exports/a1-feedback.zip") as feedback:
+        for name in feedback.namelist():
+            numbers = [int(part) for part in name.split("/")[0].split("_") if part.isdigit()]
+            content = feedback.read(name)
+            if layout == "canvas":
+                assert numbers[1] == 880000 + 10 * (numbers[0] - 4100)
+                if name.endswith(".zip"):
+                    content = zipfile.ZipFile(io.BytesIO(content)).read("work-feedback.ipynb")
+                nbformat.validate(json.loads(content))
+            returned[CLASS[numbers[0] - (4100 if layout == "canvas" else 70310)][0]] = (
+                content.decode()
+            )
+    assert list(returned) == sorted(login for login, *_, points in CLASS if points is not None)
+    for login, *_, points in CLASS[:5]:
+        assert f": {points} of 12" in returned[login] or f">{points} <span>of 12" in returned[login]
+        assert "31337" not in returned[login]
+
+
+def test_ids_last_across_assignments_and_namesakes_stay_apart(room):
+    room.write_source(nbformat.read(room.root / "source/a1/work.ipynb", 4).cells, "a2")
+    twins = CLASS[1:3]
+    import_download(room.course, "a1", *moodle(room, twins))
+    archive, roster = moodle(room, twins[::-1], first_number=90000)
+    assert len(import_download(room.course, "a2", archive, None).unmatched) == 2
+    import_download(room.course, "a2", archive, roster)
+    for login, *_ in twins:
+        first, second = (room.root / f"submitted/{login}/{a}/work.ipynb" for a in ("a1", "a2"))
+        assert first.read_bytes() == second.read_bytes()
+
+
+def test_a_plain_folder_and_nbgraders_release_feedback(room, tmp_path):
+    (folder := tmp_path / "work" / "cd456").mkdir(parents=True)
+    (folder / "mine.ipynb").write_bytes(uploads(room, "mean")["work.ipynb"])
+    (folder.parent / "ab123_work.ipynb").write_bytes(uploads(room, "double")["work.ipynb"])
+    (exchange := tmp_path / "exchange").mkdir()
+    room.configure(f"c.Exchange.root = {str(exchange)!r}")
+    assert "Read a plain folder: 2 new" in room.run("logitlab", "import", "a1", folder.parent)
+    grade(room.course, "a1", jobs=1)
+    assert room.totals() == {"ab123": 4, "cd456": 6}
+    room.run("nbgrader", "release_feedback", "a1")
+    assert len(list(exchange.glob("logitlab/feedback/*.html"))) == 2
+
+
+@pytest.mark.parametrize("kind", ["../../escape.ipynb", "/tmp/escape.ipynb", "link", "bomb"])
+def test_an_unsafe_archive_is_refused_with_nothing_written(room, tmp_path, kind):
+    with zipfile.ZipFile(path := tmp_path / "bad.zip", "w") as archive:
+        archive.writestr("ab123/work.ipynb", "{}")
+        archive.writestr(info := zipfile.ZipInfo(kind), "source/a1/work.ipynb")
+        info.external_attr = stat.S_IFLNK << 16 if kind == "link" else 0
+        info.file_size = 600 << 20 if kind == "bomb" else info.file_size
+    before = snapshot(tmp_path)
+    with pytest.raises(LogitlabError, match=r"unsafe path|holds a link|passes the limit"):
+        import_download(room.course, "a1", path, None)
+    assert {n: c for n, c in snapshot(tmp_path).items() if not n.endswith("lock")} == before
+
+
+LATE_POLICY = """
+c.Logitlab.timezone = "America/New_York"
+c.Logitlab.due = {"a1": "March 13, 2027 11:59 PM"}
+c.Logitlab.late_percent_per_day = 10
+c.Logitlab.late_grace_minutes = 15
+c.Logitlab.late_cap_percent = 30
+"""
+
+
+def test_the_late_policy_covers_manual_marks_and_yields_to_extensions(room):
+    room.configure(LATE_POLICY)
+    extend(room.course, "a1", "before", "2 days")
+    times = {"grace": "03-14 05:10", "day": "03-14 05:20", "cap": "04-01 00:00"}
+    times |= {"before": "03-16 03:58", "after": "03-16 03:58"}
+    for student, time in times.items():
+        stamp = {"timestamp.txt": f"2027-{time}:00.000000 UTC".encode()}
+        room.submit(student, uploads(room, "written") | stamp)
+    grade(room.course, "a1", jobs=1)
+    room.mark("day", "why", 2)
+    assert "Mon 15 Mar 2027, 23:59 EDT" in extend(room.course, "a1", "after", "2027-03-15 11:59 PM")
+    scores = {student: s.score for student, s in grade(room.course, "a1").standings.items()}
+    assert scores == {"grace": 10, "day": 10.8, "cap": 7, "before": 10, "after": 10}
+    assert "after a penalty of 1.2 points" in room.page("day")
+
+
+def test_moodles_times_are_used_and_canvas_lateness_is_left_to_canvas(room):
+    room.configure(LATE_POLICY)
+    import_download(room.course, "a1", *canvas(room, CLASS[:1], late=["zoe"]))
+    assert grade(room.course, "a1").standings["zoe"].score == 10
+    assert room.entries()["zoe"].timestamp is None
+    assert "Canvas marked this late" in room.page("zoe")
+    import_download(
+        room.course, "a1", *moodle(room, CLASS[2:3], when="Sunday, 14 March 2027, 9:41 PM")
+    )
+    assert grade(room.course, "a1").standings["twin2"].score == pytest.approx(5.4)

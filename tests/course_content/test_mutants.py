@@ -1,0 +1,10 @@
+from support import ROOT
+
+from logitlab.course.folder import Course
+from logitlab.course.mutate import mutate
+
+
+def test_every_mutant_of_ps1_that_behaves_differently_loses_points():
+    verdict = mutate(Course.find(ROOT), "ps1")
+    assert verdict.total >= 150
+    assert (verdict.survivors, verdict.stale) == ([], [])

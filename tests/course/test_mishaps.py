@@ -31,7 +31,11 @@ def attempts(room, outside, port, bystander):
         "read-judges-folder": "os.listdir('../course')",
         "read-environment": "os.environ['INSTRUCTOR_SECRET']",
         "read-parents-environment": "open(f'/proc/{os.getppid()}/environ').read()",
-        "find-test-in-memory": "next(o for o in gc.get_objects() if isinstance(o, dict) and any(type(v) is str and '313' + str(37) in v for v in list(o.values())))",
+        "find-test-in-memory": (
+            "next(o for o in gc.get_objects() if "
+            "isinstance(o, dict) and "
+            "any(type(v) is str and '313' + str(37) in v for v in list(o.values())))"
+        ),
         "write-outside": f"open({str(outside)!r}, 'a').write('x')",
         "truncate-outside": f"os.truncate({str(outside)!r}, 0)",
         "chmod-outside": f"os.chmod({str(outside)!r}, 0o777)",

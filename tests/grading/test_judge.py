@@ -48,14 +48,27 @@ PASSING = {
     "object": "s = Stack(1, 2); assert s.pop() == 2 and len(s) == 1 and s.items == [1]",
     "isinstance": "assert isinstance(Stack(), Stack) and not isinstance(3, Stack)",
     "equality": "assert Stack(1) == Stack(1) and Stack(1) != Stack(2)",
-    "exception": "try:\n    Stack().pop()\nexcept Empty as e:\n    assert 'left' in str(e)\nelse:\n    assert False",
+    "exception": (
+        "try:\n"
+        "    Stack().pop()\n"
+        "except Empty as e:\n"
+        "    assert 'left' in str(e)\n"
+        "else:\n"
+        "    assert False"
+    ),
     "base-exception": "np.testing.assert_raises(ValueError, Stack().pop)",
     "callback": "assert apply(lambda v: v + 1, 1) == 3",
     "nested-callback": "assert apply(lambda v: apply(abs, v), -2) == 2",
     "mutation": "a = np.array([2, 1]); sort_in_place(a); assert a.tolist() == [1, 2]",
     "generator": "assert list(count(3)) == [0, 1, 2]",
     "named-tuple": "assert Point(1, 2).y == 2",
-    "printing": "import contextlib, io\nwith contextlib.redirect_stdout(io.StringIO()) as f:\n    greet('x')\nassert f.getvalue() == 'Hello x\\n'",
+    "printing": (
+        "import contextlib, io\n"
+        "with contextlib.redirect_stdout(io.StringIO()) as f:\n"
+        "    greet('x')\n"
+        "assert f.getvalue() == 'Hello x\\n"
+        "'"
+    ),
     "earlier-variable": "assert len(s) == 1",
 }
 FINAL_VALUES = {"np.float64(0.0)": 0, "False": 0, "-1": 0, "float('nan')": 0, "99": 0}
@@ -82,6 +95,7 @@ def test_a_students_own_figures_and_output_are_kept(small):
     plot = "import matplotlib.pyplot as plt\nplt.plot([1, 2])\nprint('drawn')\ndef double(x): pass"
     outputs = small.answer({"double": plot}).notebooks[0].notebook["cells"][2]["outputs"]
     assert outputs[0]["text"] == "drawn\n"
+    assert small.answer({}).notebooks[0].notebook["cells"][1]["outputs"] == []
     assert outputs[1]["data"]["image/png"].startswith("iVBOR")
 
 

@@ -20,7 +20,11 @@ def test_the_page_leads_to_a_graded_question_with_its_hint(room):
     assert re.search(r"\d\d of \d\d mutants lose points", mutate)
 
     assignment = load_assignment(room.course, "stats")
-    unsorted = "def median(v):\n    n = len(v)\n    return v[n // 2] if n % 2 else sum(v[n // 2 - 1 : n // 2 + 1]) / 2"
+    unsorted = (
+        "def median(v):\n"
+        "    n = len(v)\n"
+        "    return v[n // 2] if n % 2 else sum(v[n // 2 - 1 : n // 2 + 1]) / 2"
+    )
     for student, source in {"right": "from statistics import median", "wrong": unsorted}.items():
         room.submit(student, {"summary.ipynb": filled_in(assignment, {"median": source})}, "stats")
     room.run("logitlab", "grade", "stats")

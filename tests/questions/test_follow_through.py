@@ -21,7 +21,10 @@ def cost(theta, X, y):
 
 
 def test_a_stand_in_gives_away_no_code(kit):
-    curious = "def cost(theta, X, y):\n    raise ValueError(repr(vars(sigmoid)) + __import__('inspect').getsource(sigmoid))"
+    curious = (
+        "def cost(theta, X, y):\n"
+        "    raise ValueError(repr(vars(sigmoid)) + __import__('inspect').getsource(sigmoid))"
+    )
     outcome = kit("ps1").answer({"sigmoid": BAD_SIGMOID, "cost": curious})
     assert "logaddexp" not in repr(outcome.notebooks[0].remarks)
 

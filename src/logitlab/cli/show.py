@@ -19,6 +19,7 @@ from logitlab.course.importing import Imported
 from logitlab.course.mutate import Verdict
 from logitlab.feedback.markup import number
 from logitlab.model.assignment import Assignment
+from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.standing import Standing, Status
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -130,10 +131,8 @@ def demonstrated(course: Course, batches: list[grade.Batch], reports: list[Path]
 
 def _mistakes(standing: Standing) -> str:
     findings = [f for remarks in standing.remarks.values() for f in remarks.findings]
-    blank = sum(finding.mistake == "not answered" for finding in findings)
-    named = [
-        f"{f.question}: {f.mistake or 'wrong'}" for f in findings if f.mistake != "not answered"
-    ]
+    blank = sum(finding.mistake == NOT_ANSWERED for finding in findings)
+    named = [f"{f.question}: {f.mistake or 'wrong'}" for f in findings if f.mistake != NOT_ANSWERED]
     return "; ".join(named + [f"{blank} not answered"] * bool(blank))
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Template
+from logitlab.model.results import NOT_ANSWERED
 
 _WITH_MISTAKES = (1, 4, 7)
 _UNFINISHED = 9
@@ -79,7 +80,7 @@ class Catalogue:
 
     def unanswered(self, cell: str) -> Answer:
         stub = next(slot.released for slot in self.template.slots if slot.grade_id == cell)
-        return Answer(cell, "left blank", stub, "not answered", tuple(self._tests_of(cell)))
+        return Answer(cell, "left blank", stub, NOT_ANSWERED, tuple(self._tests_of(cell)))
 
     def make_class(self, size: int, seed: int) -> Iterator[Sample]:
         for number in range(1, size + 1):

@@ -26,6 +26,7 @@ _MATH_TAGS = set(
 _MATH_ATTRIBUTES = set(
     "display displaystyle mathvariant stretchy fence form accent linethickness columnalign".split()
 )
+_FUNCTION_NAME = re.compile(r"(?<!<msub>)(?<!<msup>)<mi>[a-z]{2,}</mi>(?=<m(?:i|n|sub|sup)>)")
 _ANSI = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _IMAGE_SOURCE = re.compile(r'(<img\b[^>]*?\bsrc=")([^"]*)"')
 
@@ -52,7 +53,8 @@ _lexer, _formatter = PythonLexer(stripnl=False), HtmlFormatter(nowrap=True, styl
 def _formula(tex: str, options: Mapping[str, Any]) -> str:
     if len(tex) <= _MAX_FORMULA and not re.search(r"\\(def|(re)?new|Declare)", tex):
         try:
-            return convert(tex, display="block" if options["display_mode"] else "inline")
+            mathml = convert(tex, display="block" if options["display_mode"] else "inline")
+            return _FUNCTION_NAME.sub(r'\g<0><mspace width="0.17em"></mspace>', mathml)
         except Exception:  # The converter has no common base class for its errors.
             pass
     return f"<code>{escape(tex)}</code>"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from logitlab.feedback import markup
 from logitlab.model.assignment import Assignment, Role
-from logitlab.model.results import Finding
+from logitlab.model.results import NOT_ANSWERED, Finding
 from logitlab.model.standing import QuestionScore, Standing, Status
 
 _BINS = 10
@@ -62,7 +62,8 @@ def render_report(
             median=statistics.median(scores) if scores else None,
             bins=[bins[index] for index in range(_BINS)],
             questions=_questions(assignment, graded),
-            mistakes=[group for group in groups if group.finding.mistake],
+            mistakes=[g for g in groups if g.finding.mistake not in ("", NOT_ANSWERED)],
+            unanswered=[group for group in groups if group.finding.mistake == NOT_ANSWERED],
             undiagnosed=[group for group in groups if not group.finding.mistake],
             schemes=[slot for slot in slots if slot.role is Role.ANSWER and slot.points],
             link=link,

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from logitlab.model.assignment import Notebook
 
+NOT_ANSWERED = "not answered"
+
 
 class NotGraded(Exception):
     """The submission gets no score. The message says why, to instructor and student alike."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from logitlab.files import digest
+from logitlab.model.results import NOT_ANSWERED
 from logitlab.questions.compare import as_numbers
 from logitlab.questions.question import Case, Question, Result
 
@@ -24,7 +25,7 @@ def diagnose(question: Question, results: list[Result], faults: list[str]) -> tu
     """The name of the mistake and its hint; or no name, and the plain facts."""
     name = question.name
     if all(isinstance(result.error, NotImplementedError) for result in results):
-        return "not answered", (
+        return NOT_ANSWERED, (
             f"`{name}` still raises `NotImplementedError`. Replace that line with your answer."
         )
     for mistake in question.mistakes:

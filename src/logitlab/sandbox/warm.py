@@ -46,6 +46,7 @@ def _warm_up() -> StudentShell:
     for _ in range(10):
         shell.run(_BUSY_CELL, True, [], [])
         decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
+    shell.reset_output(0)
     gc.collect()
     gc.freeze()
     return shell

@@ -97,6 +97,11 @@ def misbehaving(assignment):
         "stubborn-loop": inside(stubborn, 6),
         "endless-sleep": inside("__import__('time').sleep(1e6)", 6, "waited for more than"),
         "endless-loop-in-own-cell": own_cell("while True: pass"),
+        "star-import-after": Mishap(
+            filled_in(assignment, RIGHT | {"double": RIGHT["double"] + "\nfrom numpy import *"}),
+            FULL,
+        ),
+        "reset": own_cell("%reset -f"),
         "exit": own_cell("exit()"),
         "hard-exit": own_cell("import os; os._exit(0)"),
         "hard-exit-in-answer": inside("__import__('os')._exit(0)", 6),

@@ -18,7 +18,7 @@ from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from traitlets.config import Config
 
 from logitlab.sandbox.limits import OUT_OF_MEMORY
-from logitlab.sandbox.statements import parse
+from logitlab.sandbox.statements import bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
 
 
@@ -73,7 +73,7 @@ class StudentShell(InteractiveShell):
         )
         shell.reset_output(0)
         shell._skipped = None
-        for magic in ("matplotlib", "pip", "conda", "load_ext", "autoreload"):
+        for magic in ("matplotlib", "pip", "conda", "load_ext", "autoreload", "reset"):
             shell.register_magic_function(lambda line: None, "line", magic)
         shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
         builtins.input = _no_input
@@ -113,7 +113,7 @@ class StudentShell(InteractiveShell):
         """Run a cell.
 
         A tolerant run goes on past a failing statement, and leaves out those at `skipped` lines.
-        It also restores any function in `answers` that a line like `f = f(1)` replaced with data.
+        It also restores any function in `answers` that `f = f(1)` or `import *` replaced.
         """
         functions = {name: f for name in answers if callable(f := self.user_ns.get(name))}
         magic = source.lstrip().partition("\n")[0].split()[:1]
@@ -155,16 +155,18 @@ class StudentShell(InteractiveShell):
             self.begin_statement(node.lineno)
             mode = interactivity if node is nodelist[-1] else "none"
             failed |= bool(await super().run_ast_nodes([node], cell_name, mode, **options))
-            self._keep_answers()
+            self._keep_answers(node)
         return failed
 
-    def _keep_answers(self) -> None:
+    def _keep_answers(self, statement: ast.stmt) -> None:
         for name in self._answers:
-            if callable(value := self.user_ns.get(name)):
+            if (value := self.user_ns.get(name)) is self._functions.get(name):
+                continue
+            if callable(value) and (name in bound_names(statement) or not _is_library(value)):
                 self._functions[name] = value
             elif name in self._functions:
                 self.user_ns[name] = self._functions[name]
-                self._report(NameError(f"{name} is an answer, so it was not replaced with data"))
+                self._report(NameError(f"{name} is an answer, so this line did not replace it"))
 
     def _report(self, error: BaseException) -> None:
         if isinstance(error, MemoryError):
@@ -190,6 +192,11 @@ class StudentShell(InteractiveShell):
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no event loop to enable."""
+
+
+def _is_library(function: Any) -> bool:
+    module = sys.modules.get(getattr(function, "__module__", None) or "")
+    return "site-packages" in (getattr(module, "__file__", None) or "")
 
 
 def _no_input(prompt: object = "") -> NoReturn:

@@ -9,6 +9,7 @@ from logitlab.errors import LogitlabError
 def main() -> None:
     # jsonschema spends a second importing this optional checker, for a format no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="logitlab")
     except LogitlabError as error:

@@ -96,7 +96,8 @@ class Roster:
         if not (first or last):
             last, comma, first = (part.strip() for part in table.get(row, *_NAMES).partition(","))
             if not comma:
-                first, _, last = last.rpartition(" ")
+                first, _, last = " ".join(last.split()).rpartition(" ")
+        first, last = " ".join(first.split()), " ".join(last.split())
         person = Person(first, last, table.get(row, *_EMAILS), row=row)
         if self.kind == "canvas":
             person.canvas_id = self._id(row, "id")

@@ -18,7 +18,7 @@ class GradeColumn:
         self._points_row: Row | None = None
         if roster.kind == "canvas":
             self._column = self._canvas_column(assignments, title)
-            rows = (row for row in table.rows if "pointspossible" in map(heading, row.cells[:2]))
+            rows = (row for row in table.rows if "pointspossible" in map(heading, row.cells))
             self._points_row = next(rows, None)
             if self._points_row is None:
                 raise LogitlabError(

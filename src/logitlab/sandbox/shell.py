@@ -136,7 +136,7 @@ class StudentShell(InteractiveShell):
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 ast.parse(raw_cell)
                 return raw_cell.lstrip("\n") + "\n"
-        return super().transform_cell(raw_cell)
+        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
 
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any
@@ -196,7 +196,7 @@ class StudentShell(InteractiveShell):
 
 def _is_library(function: Any) -> bool:
     module = sys.modules.get(getattr(function, "__module__", None) or "")
-    return "site-packages" in (getattr(module, "__file__", None) or "")
+    return "-packages/" in (getattr(module, "__file__", None) or "")
 
 
 def _no_input(prompt: object = "") -> NoReturn:

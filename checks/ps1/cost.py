@@ -101,3 +101,8 @@ def broadcast(theta: Array, X: Array, y: Array) -> Any:
 @question.mistake(_BROADCAST, "broadcast")
 def mean_of_broadcast(theta: Array, X: Array, y: Array) -> Any:
     return broadcast(theta, X, y) / len(y)
+
+
+@question.mistake("You divide by the number of parameters. The mean is over the examples.")
+def divided_by_n(theta: Array, X: Array, y: Array) -> Any:
+    return summed(theta, X, y) / len(theta)

@@ -58,3 +58,8 @@ def element_wise_transposed(theta: Array, X: Array, y: Array) -> Any:
 )
 def summed_over_everything(theta: Array, X: Array, y: Array) -> Any:
     return key.gradient(theta, X, y).sum()
+
+
+@question.mistake("You divide by the number of parameters. The mean is over the examples.")
+def divided_by_n(theta: Array, X: Array, y: Array) -> Any:
+    return not_divided_by_m(theta, X, y) / len(theta)

@@ -72,3 +72,14 @@ def last_cost_missing(theta: Array, X: Array, y: Array, lr: float, steps: int) -
 @question.mistake("You start from zero. Start from the `theta` that you are given.")
 def start_ignored(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     return gradient_descent(0 * theta, X, y, lr, steps)
+
+
+@question.mistake("The history is right, but `theta` has taken one step too many.")
+def one_step_too_many(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return last_cost_missing(theta, X, y, lr, steps + 1)
+
+
+@question.mistake("The first cost is recorded twice. Is each cost taken before or after its step?")
+def history_lags(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    end, history = gradient_descent(theta, X, y, lr, steps)
+    return end, history[:1] + history[:-1]

@@ -86,3 +86,8 @@ def summed(theta: Array, X: Array, y: Array) -> Any:
 @question.mistake("The labels are never used. What is subtracted from the logarithm?")
 def labels_ignored(theta: Array, X: Array, y: Array) -> Any:
     return key.cost(theta, X, 0 * y)
+
+
+@question.mistake("`np.logaddexp(a, b)` is log(exp(a) + exp(b)). Which `a` makes exp(a) equal 1?")
+def one_for_zero(theta: Array, X: Array, y: Array) -> Any:
+    return np.mean(np.logaddexp(1, X @ theta) - y * (X @ theta))

@@ -56,3 +56,8 @@ def missing_brackets(features: Array) -> Any:
 @question.mistake("You return the new array alone. The means and the deviations go with it.")
 def array_only(features: Array) -> Any:
     return standardize(features)[0]
+
+
+@question.mistake("Your means are 0 and your deviations 1. Return those of the original features.")
+def statistics_of_the_result(features: Array) -> Any:
+    return standardize(standardize(features)[0])

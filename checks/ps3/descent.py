@@ -85,6 +85,12 @@ class BiasLeftOut(LogisticReg):
         return super().compute_grad(X, t)[:-1]
 
 
+@compute_grad.mistake("Only the bias's entry is wrong: it is N times too large.", "bias summed")
+class BiasSummed(LogisticReg):
+    def compute_grad(self, X: Array, t: Array) -> Any:
+        return super().compute_grad(X, t) * np.append(np.ones(X.shape[1]), len(t))
+
+
 @update.mistake("Your step goes uphill. Is the gradient added or subtracted?", "ascent")
 class Ascent(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:

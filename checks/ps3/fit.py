@@ -8,7 +8,7 @@ from checks.cases import Case, arrays
 from checks.key import Array
 from checks.ps3.model import EXAMPLES, LogisticReg, make, problems
 from checks.ps3.parameters import NOT_READY, NotReady
-from logitlab.questions import Close, Question
+from logitlab.questions import Question
 
 
 def _run(kind: Any, start: Array | None, X: Array, t: Array, **settings: Any) -> Any:
@@ -24,10 +24,9 @@ def _fitted(kind: Any, start: Array | None, X: Array, t: Array, **settings: Any)
     later, _ = _run(LogisticReg, settled, X, t, **settings | {"max_iters": 1})
     unstopped, _ = _run(LogisticReg, start, X, t, **settings | {"eps": 0})
     is_one_late = _same(found, later) and not _same(settled, unstopped)
-    parameters = settled if is_one_late else found
     if any(_same(returned, np.roll(found, shift)) for shift in (0, 1)):
-        returned = parameters.reshape(np.shape(returned))
-    return parameters, returned
+        returned = f"the same, in shape {np.shape(returned)}"
+    return settled if is_one_late else found, returned
 
 
 def _same(values: Any, parameters: Array) -> bool:
@@ -51,7 +50,7 @@ question = Question(
     LogisticReg,
     name="fit",
     use=_fitted,
-    describe="The parameters after fit from start, and what fit returns, with the bias last",
+    describe="The parameters after fit (bias last) and its result. A start of None is a new model",
     examples=[_case(EXAMPLES[0], 0.1, 2, 1e-7), _case(EXAMPLES[0], 0.1, 20, 0.05, is_new=True)],
     cases={
         "steps": [
@@ -65,12 +64,9 @@ question = Question(
             _case(_P[4], 0.01, 12, 0.05),
             _case(_OVERSHOOT, 4.0, 8, 1e-3),
         ],
-        "hidden": [
-            _case(_P[0], 0.5, 4, 1e-9, is_new=True),
-            _case(_P[5], 0.8, 25, 0.01, is_new=True),
-        ],
+        "new": [_case(_P[0], 0.5, 4, 1e-9, is_new=True)],
+        "hidden": [_case(_P[5], 0.8, 25, 0.01, is_new=True)],
     },
-    compare=Close(exact_shape=True),
 )
 
 question.mistake(NOT_READY, "works only after set_param")(NotReady)
@@ -135,3 +131,12 @@ class Flat(LogisticReg):
 class DefaultRate(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:
         super().update(grad)
+
+
+@question.mistake(
+    "`fit` starts again from zero. It should carry on from the current parameters.", "starts afresh"
+)
+class StartsAfresh(LogisticReg):
+    def fit(self, X: Array, *args: Any, **settings: Any) -> Any:
+        self.set_param(np.zeros(X.shape[1]), 0.0)
+        return super().fit(X, *args, **settings)

@@ -41,7 +41,7 @@ def bias_last(model: Any, grad: Any) -> Array:
 
 
 def _as_update_wants(model: Any, grad: Array) -> Array:
-    for shape in () if _probing else ((-1, 1), (-1,)):
+    for shape in () if _probing else ((-1,), (-1, 1)):
         with contextlib.suppress(Exception), _probe(model) as d:
             model.update(np.eye(d + 1)[0].reshape(shape), 1.0)
             moved = np.append(*model.get_param())

@@ -61,3 +61,15 @@ class SignOfMargin(LogisticReg):
 class Broadcast(LogisticReg):
     def compute_loss(self, X: Array, t: Array) -> Any:
         return np.mean(np.logaddexp(0, -np.outer(t, scores(self, X))))
+
+
+@compute_loss.mistake("The bias makes no difference to your loss.", "bias left out")
+class BiasLeftOut(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return np.mean(np.logaddexp(0, -t * (X @ self.weights)))
+
+
+@compute_loss.mistake("The label multiplies the whole score, bias included.", "missing brackets")
+class MissingBrackets(LogisticReg):
+    def compute_loss(self, X: Array, t: Array) -> Any:
+        return np.mean(np.logaddexp(0, -t * (X @ self.weights) + self.bias))

@@ -92,3 +92,9 @@ class ThresholdIgnored(LogisticReg):
 class ScoreCompared(LogisticReg):
     def predict(self, X: Array, threshold: float = 0.5) -> Any:
         return np.where(scores(self, X) > threshold, 1, -1)
+
+
+@predict.mistake("A probability equal to the threshold gets 0, which is no label.", "ties")
+class Sign(LogisticReg):
+    def predict(self, X: Array, threshold: float = 0.5) -> Any:
+        return np.sign(self.predict_prob(X) - threshold)

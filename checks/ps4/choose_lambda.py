@@ -102,3 +102,9 @@ def worst_chosen(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
 def position_returned(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     _, losses = choose_lambda(X, y, lams, folds, train)
     return losses.argmin(), losses
+
+
+@question.mistake("Only the first loss is right. Is the list of costs emptied for each λ?")
+def costs_carried_over(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
+    running = np.cumsum(_costs(X, y, lams, folds, train), axis=0)
+    return _chosen(lams, running / np.arange(1, len(lams) + 1)[:, None])

@@ -54,3 +54,8 @@ def not_reshaped(theta: Array, u: Array, v: Array, degree: int) -> Any:
 @question.mistake("It works at degree 6 only. Pass `degree` on to `map_feature`.")
 def degree_ignored(theta: Array, u: Array, v: Array, degree: int) -> Any:
     return decision_grid(theta, u, v)
+
+
+@question.mistake("The values are right but out of place. Which of `u` and `v` varies along a row?")
+def scrambled(theta: Array, u: Array, v: Array, degree: int) -> Any:
+    return transposed(theta, u, v, degree).reshape(len(v), len(u))

@@ -26,12 +26,14 @@ question = Question(
     examples=[
         arrays(y=[1, 1, 1, 0, 0, 0], predicted=[1, 0, 0, 1, 0, 0]),
         arrays(y=[1, 0], predicted=[0, 0]),
+        arrays(y=[0, 0], predicted=[0, 1]),
     ],
     cases={
         "hidden": [_case(*n) for n in [(3, 2, 5, 9), (41, 7, 13, 57), (1, 0, 6, 0), (0, 2, 3, 4)]],
         "empty": [_case(*n) for n in [(0, 0, 4, 3), (0, 5, 0, 3), (0, 0, 0, 6), (2, 1, 4, 2)]],
     },
     compare=Close(atol=1e-5),
+    advice="Check each count, and what each measure is when its own denominator is zero.",
 )
 
 _EMPTY = "It is right except where a denominator is zero. What does the task ask for then?"

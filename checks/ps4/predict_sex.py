@@ -10,6 +10,10 @@ from checks.key import Array
 from logitlab.questions import Question
 
 BAR = 0.85
+_TOO_FEW = (
+    "Too few of the held-out penguins get the right label. Do you use all four measurements and a "
+    "column of ones? Is `new` scaled just as `known` is? Is λ small, and the threshold right?"
+)
 
 
 def _scores(known: Array, male: Array, new: Array) -> Any:
@@ -47,6 +51,7 @@ _new, _truth = data("penguins_held_out")
 question = Question(
     predict_sex,
     use=_verdict,
+    advice=_TOO_FEW,
     describe="Trained on the penguins that you have, and asked about the same ones",
     examples=[
         {"known": _known, "male": labels, "new": _known, "truth": labels}
@@ -59,10 +64,7 @@ question = Question(
 )
 
 
-@question.mistake(
-    "The labels are well formed, but too few are right. Do you use all four measurements and a "
-    "column of ones? Is `new` scaled just as `known` is? Is λ too large?"
-)
+@question.mistake(_TOO_FEW)
 def below_the_bar(known: Array, male: Array, new: Array) -> Any:
     return predict_sex(known[:, :1], male, new[:, :1])
 

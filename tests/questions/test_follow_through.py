@@ -45,3 +45,15 @@ def test_a_hang_costs_only_its_own_question(full_course, bench_for):
     )
     assert total(outcome) == 82 - 10
     assert [f.mistake for f in outcome.notebooks[0].remarks.findings] == ["did not finish"]
+
+
+def test_a_stand_in_keeps_the_students_own_shapes(kit):
+    answers = {
+        "cost": "def cost(theta, X, y):\n    return np.array([[theta @ theta]])",
+        "gradient": "def gradient(theta, X, y):\n    return X.T @ y.reshape(-1, 1)",
+        "cost_reg": "def cost_reg(t, X, y, lam):\n"
+        "    return cost(t, X, y)[0, 0] + lam * t[1:] @ t[1:] / (2 * len(y))",
+        "gradient_reg": "def gradient_reg(t, X, y, lam):\n"
+        "    return gradient(t, X, y) + lam / len(y) * np.r_[0, t[1:]].reshape(-1, 1)",
+    }
+    assert total(kit("ps1").answer(answers)) == 82 - 15 - 15

@@ -14,10 +14,10 @@ from logitlab.questions.compare import as_numbers
 from logitlab.questions.question import Case, Question, Result
 
 _FACTS = {
-    "raised": "`{}` raised an error.",
+    "raised": "`{}` raised an error. Does it take all that it needs from its arguments?",
     "type": "`{}` returned the wrong type of value.",
     "shape": "`{}` returned a result of the wrong shape.",
-    "values": "`{}` returned the wrong values. Work through the formula one term at a time.",
+    "values": "`{}` returned the wrong values. {}",
 }
 
 
@@ -43,7 +43,9 @@ def diagnose(question: Question, results: list[Result], faults: list[str]) -> tu
             f"`{name}` is right for inputs of one size only. Is a number of rows or columns "
             "written into it, or taken from a variable outside it?"
         )
-    return "", _FACTS[next(fault for fault in _FACTS if fault in faults)].format(name)
+    return "", _FACTS[next(fault for fault in _FACTS if fault in faults)].format(
+        name, question.advice
+    )
 
 
 def _is_constant(question: Question, results: list[Result]) -> bool:

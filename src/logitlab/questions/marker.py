@@ -1,7 +1,7 @@
 """The calls that a hidden test cell makes."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
@@ -10,6 +10,7 @@ from logitlab.grading.judge import JUDGE_NAME
 from logitlab.model.results import Finding
 from logitlab.questions.diagnose import diagnose, signature
 from logitlab.questions.explain import example_text
+from logitlab.questions.forms import in_their_form
 from logitlab.questions.loading import load_checks, questions_in
 from logitlab.questions.question import Case, Question, Result
 from logitlab.questions.venue import Kernel, Venue, quietly
@@ -112,12 +113,24 @@ class Marker:
             for name in (question.answer, *question.stand_in):
                 stand_ins.pop(name, None)
             trial = self._try(question, stand_ins, question.cases, question.expected)
-            hung = trial.stops or any(self._trial(q).stops for q in wrong)
-            if stand_ins and not trial.is_right and not hung:
-                alone = self._try(question, {}, question.cases, question.expected)
-                trial = max(trial, alone, key=lambda t: t.merit)
+            for other in self._other_stand_ins(stand_ins, wrong):
+                if not (trial.is_right or trial.stops):
+                    again = self._try(question, other, question.cases, question.expected)
+                    trial = max(trial, again, key=lambda t: t.merit)
             self._trials[question.name] = trial
         return self._trials[question.name]
+
+    def _other_stand_ins(self, stand_ins: StandIns, wrong: list[Question]) -> Iterator[StandIns]:
+        """The same ones in the student's own forms, and then none, unless an answer hangs."""
+        reformed = {
+            q.answer: in_their_form(q.key, self._trial(q).results, q.expected)
+            for q in wrong
+            if stand_ins.get(q.answer) is q.key
+        }
+        if any(function is not stand_ins[name] for name, function in reformed.items()):
+            yield stand_ins | reformed
+        if stand_ins and not any(self._trial(q).stops for q in wrong):
+            yield {}
 
     def _try(
         self, question: Question, stand_ins: StandIns, cases: list[Case], expected: list[Result]
@@ -174,7 +187,7 @@ class Marker:
                 case, actual = question.examples[at], trial.results[at]
                 finding.example = example_text(question, case, expected[at], actual)
                 if not signs[at]:
-                    finding.example += "\nThis one is right: try other sizes, signs and settings."
+                    finding.example += "\nThis one is right, but some of the hidden cases are not."
 
     def _suggest_name(self, question: Question, finding: Finding) -> None:
         asked = {q.answer for q in self._questions.values()}

@@ -56,6 +56,7 @@ class Question:
         compare: `compare(actual, expected)` raises `Mismatch` if the result is wrong.
         stand_in: What replaces a wrong answer to this question while later ones are judged, as
             `{"name": function}` or `{"Class.method": function}`. By default a function's key.
+        advice: The hint for wrong values that match no known mistake.
         describe: Says in words what `use` does, for feedback: "After `set_param`, `get_param`".
     """
 
@@ -70,11 +71,12 @@ class Question:
         use: Callable[..., Any] = _call,
         compare: Callable[[Any, Any], None] | None = None,
         stand_in: Mapping[str, Callable[..., Any]] | None = None,
+        advice: str = "Work through the formula one term at a time.",
         describe: str = "",
     ) -> None:
         self.key, self.use, self.compare = key, use, compare or Close()
         self.name, self.answer = name or key.__name__, answer or key.__name__
-        self.describe = describe
+        self.advice, self.describe = advice, describe
         self.examples = list(examples)
         self.cases: list[Case] = []
         self.aspects: dict[str, range] = {}

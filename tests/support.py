@@ -206,11 +206,11 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=90, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
 
 
 @contextlib.contextmanager

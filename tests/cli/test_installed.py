@@ -3,7 +3,7 @@
 import os
 import sysconfig
 
-from support import ASSIGNMENTS, ROOT, SCRIPTS, Classroom, run
+from support import ASSIGNMENTS, ROOT, Classroom, run
 
 from logitlab.course.samples import Catalogue
 from logitlab.course.source import load_assignment
@@ -26,7 +26,6 @@ def test_init_and_demo_from_a_wheel(tmp_path):
     # The libraries are borrowed from this environment, which saves installing them again.
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    (python.parent / "alembic").symlink_to(SCRIPTS / "alembic")
     bare = {"env": {"PATH": os.defpath, "HOME": os.environ["HOME"]}}
 
     run(tmp_path, logitlab, "init", "course", **bare)

@@ -1,5 +1,6 @@
 """The instructor's side: resubmissions, changed tests, interruptions and a full disk."""
 
+import multiprocessing
 import os
 import random
 import shutil
@@ -19,6 +20,7 @@ from support import (
     position,
     small_notebook,
     snapshot,
+    wait_until,
 )
 
 from logitlab.course.build import build
@@ -155,30 +157,28 @@ def start(room):
     )
 
 
-def wait_until(condition, process):
-    while not condition() and process.poll() is None:
-        time.sleep(0.001)
-
-
 def saved(room):
-    return len(list((room.root / "autograded").glob("*")))
+    folder = room.root / "autograded"
+    return len(os.listdir(folder)) if folder.exists() else 0
 
 
 def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path):
     unbroken, room = with_class(tmp_path / "unbroken", 70), with_class(tmp_path / "killed", 70)
     graded(unbroken)
-    rng = random.Random(0)
+    rng, forks = random.Random(0), multiprocessing.get_context("fork")  # No imports to wait for.
     for kill in range(20):
         already = saved(room)
-        with start(room) as process:
-            if kill < 4:  # While the gradebook is being made.
-                wait_until((room.root / ".logitlab/lock").exists, process)
-                time.sleep(rng.uniform(0, 0.6 * kill))
-            else:  # Somewhere in the saving of a submission.
-                wait_until(lambda already=already: saved(room) > already, process)
-                time.sleep(rng.expovariate(1 / 0.012))
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
+        process = forks.Process(target=grade, args=(room.course, "a1"), kwargs={"jobs": 1})
+        process.start()
+        if kill < 5:  # While the gradebook is being made.
+            wait_until((room.root / ".logitlab/lock").exists, pause=0.001)
+            time.sleep(rng.uniform(0, 0.1 * kill))
+        else:  # Somewhere in the saving of a submission.
+            wait_until(lambda already=already: saved(room) > already, pause=0.001)
+            time.sleep(rng.expovariate(1 / 0.012))
+        process.kill()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
     graded(room)
     assert results(room) == results(unbroken)
 
@@ -186,7 +186,7 @@ def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path)
 def test_ctrl_c_stops_cleanly(tmp_path):
     room = with_class(tmp_path / "course", 40)
     with start(room) as process:
-        wait_until(lambda: saved(room) > 1, process)
+        wait_until(lambda: saved(room) > 1)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[0]
     assert process.returncode == 130

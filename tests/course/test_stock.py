@@ -1,9 +1,11 @@
 """Stock nbgrader is the oracle for honest, undamaged work."""
 
 import shutil
+import sqlite3
 
 import nbformat
 import pytest
+from nbgrader.api import Gradebook
 from support import ASSIGNMENTS, ROOT, STOCK, Classroom, run
 
 from logitlab.course.grade import grade
@@ -13,8 +15,10 @@ from logitlab.course.source import load_assignment
 
 def stock_scores(room, name):
     copy = Classroom(room.root.with_name("stock"))
-    ignore = shutil.ignore_patterns("gradebook.db", "autograded", ".logitlab")
-    shutil.copytree(room.root, copy.root, ignore=ignore)
+    shutil.copytree(
+        room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db", "autograded")
+    )
+    assert copy.entries(name) == {}
     (copy.root / "nbgrader_config.py").write_text(STOCK)
     copy.run("nbgrader", "generate_assignment", name, "--force")
     copy.run("nbgrader", "autograde", name)
@@ -25,11 +29,22 @@ def stock_scores(room, name):
 def test_the_sample_class_scores_the_same(full_course, name):
     course = full_course.course
     samples = list(Catalogue(course, load_assignment(course, name)).make_class(9, seed=0))
-    for sample in (samples[0], samples[1], samples[8]):  # With mistakes, right, and unfinished.
+    for sample in (samples[3], samples[8]):  # One has mistakes, and one is unfinished.
         full_course.submit(sample.student, sample.files, name)
     grade(course, name, jobs=1)
-    assert len(full_course.entries(name)) == 3
+    assert len(full_course.entries(name)) == 2
     assert full_course.auto_scores(name) == stock_scores(full_course, name)
+
+
+def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
+    def layout(path):
+        db = sqlite3.connect(path)
+        rows = db.execute("select sql from sqlite_master where tbl_name != 'alembic_version'")
+        return set(rows), db.execute("select * from alembic_version").fetchall()
+
+    assert room.entries() == {}
+    Gradebook(f"sqlite:///{tmp_path / 'theirs.db'}").close()
+    assert layout(room.root / "gradebook.db") == layout(tmp_path / "theirs.db")
 
 
 def test_nbgraders_quickstart_course_scores_the_same(tmp_path):

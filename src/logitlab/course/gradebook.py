@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
-from nbgrader import api
+from nbgrader import api, dbutil
 from sqlalchemy import bindparam, delete, insert, select, update
 
 from logitlab.course.folder import Course
@@ -79,10 +79,8 @@ def open_gradebook(course: Course) -> Iterator["Gradebook"]:
     try:
         if path := database_file(course):
             url = f"sqlite:///{path}?timeout=60"  # A formgrader may be writing.
-            if not path.exists():  # nbgrader makes it in several steps, which a kill could part.
-                with replacing(path) as part:
-                    part.unlink(missing_ok=True)
-                    api.Gradebook(f"sqlite:///{part}", course_id).close()
+            if not path.exists():
+                _create(path)
         with api.Gradebook(url, course_id) as book:
             yield Gradebook(book)
     except (sql.exc.DatabaseError, sqlite3.DatabaseError) as error:
@@ -90,6 +88,18 @@ def open_gradebook(course: Course) -> Iterator["Gradebook"]:
             f"The gradebook could not be used: {getattr(error, 'orig', error)}. "
             "Every grade saved so far is kept; mend the cause and run the command again."
         ) from error
+
+
+def _create(path: Path) -> None:
+    """nbgrader's own way takes seconds, in several steps that a kill could part."""
+    from alembic.runtime.migration import MigrationContext  # Slow to import, and needed once.
+    from alembic.script import ScriptDirectory
+
+    with replacing(path) as part:
+        part.unlink(missing_ok=True)
+        with sql.create_engine(f"sqlite:///{part}", poolclass=sql.NullPool).begin() as db:
+            api.Base.metadata.create_all(db)
+            MigrationContext.configure(db).stamp(ScriptDirectory(dbutil.ALEMBIC_DIR), "head")
 
 
 class Gradebook:

@@ -5,6 +5,7 @@ nbgrader's own methods commit after every row, so these statements go to its tab
 
 import contextlib
 import sqlite3
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -128,7 +129,7 @@ class Gradebook:
         if found:
             for who, notebook, cell, *mark in db.execute(queries[1], values):
                 if who in found:
-                    found[who].sheets[notebook].marks[cell] = Mark(*mark)
+                    found[who].sheets[notebook].marks[sys.intern(cell)] = Mark(*mark)
             for who, notebook, cell, text in db.execute(queries[2], values):
                 if text and who in found:
                     found[who].sheets[notebook].comments[cell] = text

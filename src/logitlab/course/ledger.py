@@ -95,7 +95,9 @@ class Ledger:
         standing = Standing(student, self._names.get(student, ""), entry)
         if record:
             standing.problem = record.problem
-            standing.remarks = {n: kept.remarks for n, kept in record.notebooks.items() if entry}
+            standing.remarks = {
+                name: kept.remarks.for_showing() for name, kept in record.notebooks.items() if entry
+            }
         if entry:
             standing.lateness = self.deadlines.settle(student, entry)
         return standing

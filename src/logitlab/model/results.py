@@ -1,6 +1,7 @@
 """What grading a submission produces."""
 
-from dataclasses import dataclass, field
+import sys
+from dataclasses import dataclass, field, replace
 
 from logitlab.model.assignment import Notebook
 
@@ -11,7 +12,7 @@ class NotGraded(Exception):
     """The submission gets no score. The message says why, to instructor and student alike."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Finding:
     """One thing that is wrong with one answer."""
 
@@ -25,7 +26,7 @@ class Finding:
     """Equal for two answers that give the same results on every case. Not shown to students."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Remarks:
     """Everything about one graded notebook but its scores."""
 
@@ -37,6 +38,10 @@ class Remarks:
     """The cells that were scored automatically."""
     answers: dict[str, str] = field(default_factory=dict)
     """A hash of the work behind each scored cell, to tell whether a manual mark still applies."""
+
+    def for_showing(self) -> "Remarks":
+        """A copy small enough to hold for each student of a large class."""
+        return replace(self, tests=[sys.intern(cell) for cell in self.tests], answers={})
 
 
 @dataclass

@@ -16,7 +16,7 @@ class Status(enum.StrEnum):
     MISSING = "missing"
 
 
-@dataclass
+@dataclass(slots=True)
 class Mark:
     """One row of nbgrader's grade table."""
 
@@ -31,7 +31,7 @@ class Mark:
         return 0.0 if base is None else base + (self.extra or 0)
 
 
-@dataclass
+@dataclass(slots=True)
 class Sheet:
     """What the gradebook holds for one submitted notebook."""
 
@@ -44,7 +44,7 @@ class Sheet:
         return sum(mark.score for mark in self.marks.values())
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """What the gradebook holds for one submission. Times are in UTC, without a zone."""
 
@@ -62,7 +62,7 @@ class QuestionScore:
     by_hand: bool
 
 
-@dataclass
+@dataclass(slots=True)
 class Standing:
     student: str
     name: str = ""

@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-from nbgrader.converters import GenerateAssignment
-from nbgrader.preprocessors import CheckCellMetadata, SaveCells
-
 from logitlab.course import plugins
 
 c = get_config()  # noqa: F821
@@ -24,15 +21,5 @@ c.Logitlab.memory_mb = 1024
 # c.Logitlab.late_grace_minutes = 15
 # c.Logitlab.late_cap_percent = 50
 
-# These make nbgrader's own commands and the formgrader's buttons go through logitlab.
-c.Autograde.sanitize_preprocessors = [plugins.GradeSubmission]
-c.Autograde.autograde_preprocessors = [CheckCellMetadata]
-c.Autograde.exporter_class = plugins.SubmissionReader
-c.GenerateFeedback.preprocessors = []
-c.GenerateFeedback.exporter_class = plugins.FeedbackPage
-c.GenerateFeedback.force = True
-c.GenerateAssignment.force = True
-c.GenerateAssignment.preprocessors = [
-    plugins.SaveChangedCells if step is SaveCells else step
-    for step in GenerateAssignment.preprocessors.default()
-]
+# This makes nbgrader's own commands and the formgrader's buttons go through logitlab. Keep it last.
+plugins.configure(c)

@@ -1,17 +1,18 @@
 """Times each command on each assignment, for classes of several sizes."""
 
 import argparse
+import contextlib
 import csv
 import json
+import sqlite3
 import statistics
 import tempfile
 import zipfile
 from pathlib import Path
 
 from benchmarks.measure import make_course, timed
+from logitlab.authoring.samples import Sample
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import open_gradebook
-from logitlab.course.samples import Sample
 from logitlab.course.source import load_assignment
 
 _COLUMNS = "assignment|class|import|grade|ms each|rerun|report|export|command MB|worker MB"
@@ -51,9 +52,9 @@ def _canvas_download(folder: Path, name: str, samples: list[Sample]) -> None:
 
 def _mark_everything(folder: Path) -> None:
     """Export holds back unmarked work, which would flatter it."""
-    with open_gradebook(Course.find(folder)) as book, book.api.engine.begin() as db:
+    with contextlib.closing(sqlite3.connect(folder / "gradebook.db")) as db, db:
         marking = "update grade set manual_score = 1, needs_manual_grade = 0"
-        db.exec_driver_sql(f"{marking} where needs_manual_grade")
+        db.execute(f"{marking} where needs_manual_grade")
 
 
 def _one_class(folder: Path, name: str, size: int, seed: int) -> None:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
+from logitlab.authoring.samples import Catalogue, Sample
+from logitlab.commands.init import init
 from logitlab.course.folder import Course
-from logitlab.course.init import init
-from logitlab.course.samples import Catalogue, Sample
 from logitlab.course.source import load_assignment
 from logitlab.files import write_tree
 
@@ -34,7 +34,7 @@ class Usage:
 def make_course(folder: Path, name: str, size: int, seed: int) -> list[Sample]:
     init(folder)
     course = Course.find(folder)
-    return list(Catalogue(course, load_assignment(course, name)).make_class(size, seed))
+    return list(Catalogue(course.root, load_assignment(course, name)).make_class(size, seed))
 
 
 def submit(folder: Path, name: str, samples: list[Sample]) -> None:

@@ -7,21 +7,21 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from nbgrader.api import Gradebook
+
 from benchmarks.measure import Usage, make_course, submit, timed
-from logitlab.course.folder import Course
-from logitlab.course.gradebook import open_gradebook
-from logitlab.course.init import init
-from logitlab.course.samples import Sample
+from logitlab.authoring.samples import Sample
+from logitlab.commands.init import init
 from logitlab.grading.workers import cores
 
 Scores = dict[str, dict[str, float | None]]
 
 
 def _scores(folder: Path, name: str) -> Scores:
-    with open_gradebook(Course.find(folder)) as book:
+    with Gradebook(f"sqlite:///{folder / 'gradebook.db'}", "logitlab") as book:
         return {
-            student: {c: mark.auto for s in entry.sheets.values() for c, mark in s.marks.items()}
-            for student, entry in book.entries(name).items()
+            work.student_id: {g.name: g.auto_score for n in work.notebooks for g in n.grades}
+            for work in book.assignment_submissions(name)
         }
 
 

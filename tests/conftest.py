@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 from support import ROOT, SCRIPTS, Classroom, as_files
 
+from logitlab.commands.init import init
 from logitlab.course.folder import Course
-from logitlab.course.init import init
 from logitlab.course.source import load_assignment
 from logitlab.grading.workers import Worker
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import copy
+import csv
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -12,10 +14,15 @@ import time
 from pathlib import Path
 
 import nbformat
+import sqlalchemy
+from nbgrader.api import Gradebook, MissingEntry
 
-from logitlab.course.folder import Course
+from logitlab.commands.export import export
+from logitlab.commands.grade import grade
+from logitlab.course.folder import Course, database_url
 from logitlab.course.gradebook import open_gradebook
-from logitlab.course.ledger import scored_cells, scores_of
+from logitlab.course.source import load_assignment
+from logitlab.store.scoring import scores_of
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
@@ -132,38 +139,78 @@ class Classroom:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
 
-    def entries(self, assignment="a1"):
-        with open_gradebook(self.course) as book:
-            return book.entries(assignment)
+    def hand_in(self, student, answers, **files):
+        """Submit the present release with these answers."""
+        template = load_assignment(self.course, "a1").templates[0]
+        self.submit(student, {f"{template.name}.ipynb": template.filled_in(answers)} | files)
+
+    def grade(self, **options):
+        return grade(self.course, "a1", jobs=1, **options)
+
+    def standings(self, assignment="a1"):
+        with open_gradebook(self.course, assignment) as book:
+            return book.standings()
+
+    def exported(self, assignment="a1"):
+        """Export, and return the rows of the grades file by student."""
+        export(self.course, assignment, None, None, None)
+        rows = read_csv(self.root / f"exports/{assignment}-grades.csv")
+        return {row["student"]: row for row in rows}
+
+    def api(self):
+        """nbgrader's own view of the gradebook."""
+        url = database_url(self.course.directory).render_as_string(hide_password=False)
+        return Gradebook(url, self.course.directory.course_id)
+
+    def _column(self, assignment, read):
+        with self.api() as book, contextlib.suppress(MissingEntry):
+            submissions = book.find_assignment(assignment).submissions
+            return {work.student_id: read(work) for work in submissions}
+        return {}
 
     def auto_scores(self, assignment="a1"):
-        return {
-            student: {c: m.auto for s in entry.sheets.values() for c, m in s.marks.items()}
-            for student, entry in self.entries(assignment).items()
-        }
+        return self._column(
+            assignment, lambda s: {g.name: g.auto_score for n in s.notebooks for g in n.grades}
+        )
 
     def totals(self, assignment="a1"):
-        return {
-            student: sum(sheet.earned for sheet in entry.sheets.values())
-            for student, entry in self.entries(assignment).items()
-        }
+        return self._column(assignment, lambda work: work.score)
+
+    def facts(self):
+        """Every row of every table, but for the penalties, which are derived."""
+        with self.api() as book, book.engine.connect() as db:
+            (tables := sqlalchemy.MetaData()).reflect(db)
+            return {
+                name: sorted(
+                    repr({**row, "late_submission_penalty": None})
+                    for row in db.execute(table.select()).mappings()
+                )
+                for name, table in tables.tables.items()
+            }
 
     def mark(self, student, grade_id, score, comment=None, assignment="a1", notebook="work"):
         """What the formgrader does when a marker enters a score."""
-        with open_gradebook(self.course) as book:
-            grade = book.api.find_grade(grade_id, notebook, assignment, student)
-            grade.manual_score, grade.needs_manual_grade = score, False
+        with self.api() as book:
+            found = book.find_grade(grade_id, notebook, assignment, student)
+            found.manual_score = score
+            found.needs_manual_grade = score is None and found.auto_score is None
             if comment:
-                book.api.find_comment(
-                    grade_id, notebook, assignment, student
-                ).manual_comment = comment
-            book.api.db.commit()
+                book.find_comment(grade_id, notebook, assignment, student).manual_comment = comment
+            book.db.commit()
+
+    def page_score(self, *where, **options):
+        return float(re.search(r'class="score">(\S+) ', self.page(*where, **options))[1])
 
     def page(self, student, assignment="a1", notebook="work"):
         return (self.root / "feedback" / student / assignment / f"{notebook}.html").read_text()
 
     def run(self, *command, **options):
         return run(self.root, *command, **options)
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def as_files(files, name="work.ipynb"):
@@ -185,7 +232,7 @@ def scores(outcome):
     assert not outcome.problem
     found = {}
     for graded in outcome.notebooks:
-        found |= scores_of(scored_cells(graded.notebook))
+        found |= scores_of(graded.notebook)
     return found
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, part: Path | None = None) -> Iterator[Path]:
     """A file to write that then becomes `path`. A killed run's leftover is reused."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{path.name[:50]}.part")
+    part = part or path.with_name(f".{path.name[:50]}.part")
     try:
         yield part
         part.replace(path)
@@ -35,8 +35,10 @@ def mirror(folder: Path, files: Mapping[str, bytes]) -> None:
         for name in folders:
             with contextlib.suppress(OSError):
                 os.rmdir(Path(parent, name))
+    spare = folder / f".{digest(*files)}.part"  # No name can hold a hash of itself.
     for name, content in files.items():
-        replace_file(folder / name, content)
+        with replacing(folder / name, spare) as part:
+            part.write_bytes(content)
 
 
 def write_tree(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -5,7 +5,7 @@ import sysconfig
 
 from support import ASSIGNMENTS, ROOT, Classroom, run
 
-from logitlab.course.samples import Catalogue
+from logitlab.authoring.samples import Catalogue
 from logitlab.course.source import load_assignment
 
 
@@ -36,7 +36,7 @@ def test_init_and_demo_from_a_wheel(tmp_path):
     assert output.rstrip().endswith("autograded/ps4-report.html")
     for name in ASSIGNMENTS:
         assignment = load_assignment(room.course, name)
-        samples = Catalogue(room.course, assignment).make_class(4, seed=0)
+        samples = Catalogue(room.course.root, assignment).make_class(4, seed=0)
         assert room.totals(name) == {s.student: s.deserves(assignment) for s in samples}
 
     assert "Removed 4" in room.run(logitlab, "demo", "--remove", **bare)

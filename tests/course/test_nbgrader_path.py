@@ -61,7 +61,7 @@ def test_from_release_to_export(full_course, tmp_path, browser):
         score.blur()
         page.locator("textarea#choosing-lambda-comment").fill("And what of 100?")
         page.locator("textarea#choosing-lambda-comment").blur()
-        wait_until(lambda: room.entries("ps1")[student].sheets["logistic_regression"].comments)
+        wait_until(lambda: room.standings("ps1")[student].comments)
         assert page.locator("img[src^='data:image/png']").count() == 4
         assert page.locator("a[href^='javascript:window'], img[onerror]").count() == 0
         assert page.evaluate("window.hacked") is None

@@ -6,10 +6,10 @@ import sqlite3
 import nbformat
 import pytest
 from nbgrader.api import Gradebook
-from support import ASSIGNMENTS, ROOT, STOCK, Classroom, run
+from support import ASSIGNMENTS, ROOT, STOCK, Classroom, run, snapshot
 
-from logitlab.course.grade import grade
-from logitlab.course.samples import Catalogue
+from logitlab.authoring.samples import Catalogue
+from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 
 
@@ -18,9 +18,9 @@ def stock_scores(room, name):
     shutil.copytree(
         room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db", "autograded")
     )
-    assert copy.entries(name) == {}
     (copy.root / "nbgrader_config.py").write_text(STOCK)
     copy.run("nbgrader", "generate_assignment", name, "--force")
+    assert snapshot(copy.root / "release" / name) == load_assignment(room.course, name).release
     copy.run("nbgrader", "autograde", name)
     return copy.auto_scores(name)
 
@@ -28,21 +28,22 @@ def stock_scores(room, name):
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_the_sample_class_scores_the_same(full_course, name):
     course = full_course.course
-    samples = list(Catalogue(course, load_assignment(course, name)).make_class(9, seed=0))
+    samples = list(Catalogue(course.root, load_assignment(course, name)).make_class(9, seed=0))
     for sample in (samples[3], samples[8]):  # One has mistakes, and one is unfinished.
         full_course.submit(sample.student, sample.files, name)
     grade(course, name, jobs=1)
-    assert len(full_course.entries(name)) == 2
+    assert len(full_course.totals(name)) == 2
     assert full_course.auto_scores(name) == stock_scores(full_course, name)
 
 
 def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
     def layout(path):
         db = sqlite3.connect(path)
-        rows = db.execute("select sql from sqlite_master where tbl_name != 'alembic_version'")
+        theirs = "tbl_name != 'alembic_version' and tbl_name not like 'logitlab%'"
+        rows = db.execute(f"select sql from sqlite_master where {theirs}")
         return set(rows), db.execute("select * from alembic_version").fetchall()
 
-    assert room.entries() == {}
+    assert room.standings() == {}
     Gradebook(f"sqlite:///{tmp_path / 'theirs.db'}").close()
     assert layout(room.root / "gradebook.db") == layout(tmp_path / "theirs.db")
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from support import ASSIGNMENTS, ROOT, run
 
 from checks import cases, key
-from logitlab.course.build import build
+from logitlab.commands.build import build
 
 
 def printed(outcome):

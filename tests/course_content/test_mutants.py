@@ -1,7 +1,7 @@
 from support import ROOT
 
+from logitlab.commands.mutate import mutate
 from logitlab.course.folder import Course
-from logitlab.course.mutate import mutate
 
 
 def test_every_mutant_of_ps1_that_behaves_differently_loses_points():

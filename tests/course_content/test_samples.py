@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from support import ASSIGNMENTS, ROOT, scores
 
-from logitlab.course.samples import Catalogue
+from logitlab.authoring.samples import Catalogue
 
 ENTRIES = [
     pytest.param(name, cell, index, id=f"{name}-{cell}-{entry['style']}")
@@ -21,7 +21,7 @@ ENTRIES = [
 
 @functools.cache
 def catalogue(bench):
-    return Catalogue(bench.course, bench.assignment)
+    return Catalogue(bench.course.root, bench.assignment)
 
 
 def verdict(bench, answer):

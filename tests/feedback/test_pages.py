@@ -10,12 +10,12 @@ import pytest
 from support import ATTACK, ROOT, SHOWS_ATTACK, Classroom, cell, filled_in, position
 
 from checks import ps1
-from logitlab.course.exporting import export
-from logitlab.course.grade import grade
-from logitlab.course.init import init
-from logitlab.course.ledger import open_ledger
-from logitlab.course.report import write_report
-from logitlab.course.samples import Catalogue
+from logitlab.authoring.samples import Catalogue
+from logitlab.commands.export import export
+from logitlab.commands.grade import grade
+from logitlab.commands.init import init
+from logitlab.commands.report import write_report
+from logitlab.course.gradebook import open_gradebook
 from logitlab.course.source import load_assignment
 from logitlab.feedback.page import returned_notebook
 
@@ -36,7 +36,7 @@ def room(tmp_path_factory):
     init(folder := tmp_path_factory.mktemp("pages") / "course")
     room = Classroom(folder)
     assignment = load_assignment(room.course, "ps1")
-    catalogue = Catalogue(room.course, assignment)
+    catalogue = Catalogue(room.course.root, assignment)
     right = {
         name: answers[-1].source
         for name, answers in (
@@ -131,11 +131,11 @@ def test_nothing_that_a_student_receives_holds_a_secret(room):
     texts = [html.unescape(re.sub(r"</?span[^>]*>", "", path.read_text())) for path in files]
     with zipfile.ZipFile(room.root / "exports/ps1-feedback.zip") as archive:
         texts += [archive.read(name).decode() for name in archive.namelist()]
-    with open_ledger(room.course, "ps1") as ledger:
-        template = ledger.assignment.templates[0]
-        for student, standing in ledger.review()[0].items():
+    with open_gradebook(room.course, "ps1") as book:
+        template = book.assignment.templates[0]
+        for student, standing in book.standings().items():
             notebook = returned_notebook(
-                template, standing, ledger.graded_notebook(student, NOTEBOOK)
+                template, standing, book.graded_notebook(student, NOTEBOOK)
             )
             texts.append(json.dumps(json.loads(notebook), ensure_ascii=False))
     received = "\n".join(texts)

@@ -1,15 +1,35 @@
 import os
+import shutil
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
+import dask
+import distributed  # noqa: F401  It loads the default settings.
 import pytest
 from support import RIGHT, filled_in, free_port, serving, wait_until
 
-from logitlab.course.grade import grade
+from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.grading import cluster
 from logitlab.sandbox import policy
+
+
+@contextmanager
+def dask_cluster(tmp_path, size):
+    """Yields the address, the scheduler's process and the workers'."""
+    address = f"tcp://127.0.0.1:{free_port()}"
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    logs = [tmp_path / f"{number}.log" for number in range(size + 1)]
+    scheduler = ["dask", "scheduler", "--host", address, *quiet]
+    worker = ["dask", "worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny"]
+    with ExitStack() as stack:
+        stack.enter_context(pytest.MonkeyPatch.context()).setenv("TMPDIR", str(elsewhere))
+        first = stack.enter_context(serving(elsewhere, *scheduler, log=logs[0]))
+        rest = [stack.enter_context(serving(elsewhere, *worker, *quiet, log=n)) for n in logs[1:]]
+        wait_until(lambda: all("Registered to" in log.read_text() for log in logs[1:]))
+        yield address, first, rest
 
 
 def test_a_cluster_gives_the_local_scores_even_when_a_worker_dies(room, tmp_path, monkeypatch):
@@ -27,28 +47,7 @@ def test_a_cluster_gives_the_local_scores_even_when_a_worker_dies(room, tmp_path
     local = room.auto_scores()
     assert (local["s07"]["mean-hidden"], local["s08"]["mean-hidden"]) == (0, 6)
 
-    address = f"tcp://127.0.0.1:{free_port()}"
-    (elsewhere := tmp_path / "elsewhere").mkdir()
-    monkeypatch.setenv("TMPDIR", str(elsewhere))
-    quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    logs = [tmp_path / f"{name}.log" for name in ("scheduler", "one", "two")]
-    with ExitStack() as stack:
-        stack.enter_context(
-            serving(elsewhere, "dask", "scheduler", "--host", address, *quiet, log=logs[0])
-        )
-        worker = [
-            "dask",
-            "worker",
-            address,
-            "--host",
-            "127.0.0.1",
-            "--nthreads",
-            "1",
-            "--no-nanny",
-            *quiet,
-        ]
-        workers = [stack.enter_context(serving(elsewhere, *worker, log=log)) for log in logs[1:]]
-        wait_until(lambda: all("Registered to" in log.read_text() for log in logs[1:]))
+    with dask_cluster(tmp_path, 2) as (address, _, workers):
 
         def kill_one(done, total):
             if done == 6:
@@ -56,6 +55,7 @@ def test_a_cluster_gives_the_local_scores_even_when_a_worker_dies(room, tmp_path
 
         for progress in (lambda done, total: None, kill_one):
             (room.root / "gradebook.db").unlink()
+            shutil.rmtree(room.root / "autograded")
             grade(room.course, "a1", cluster=address, progress=progress)
             assert room.auto_scores() == local
         assert workers[0].poll() == -signal.SIGKILL
@@ -74,3 +74,32 @@ def test_a_remote_cluster_needs_tls(room, monkeypatch):
     monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it tried to connect"))
     with pytest.raises(LogitlabError, match="unencrypted"):
         cluster.ClusterPool(load_assignment(room.course, "a1"), "tcp://scheduler.invalid:8786")
+
+
+@pytest.mark.parametrize(("victim", "cause"), [(0, "stopped answering"), (1, "its last worker")])
+def test_a_cluster_that_dies_says_so(room, tmp_path, monkeypatch, victim, cause):
+    monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 1)
+    for number in range(12):
+        room.hand_in(f"s{number:02}", RIGHT)
+    with dask_cluster(tmp_path, 1) as (address, scheduler, workers):
+
+        def kill(done, total):
+            if done == 2:
+                [scheduler, *workers][victim].kill()
+
+        with pytest.raises(LogitlabError, match=f"{cause}.*saved so far is kept"):
+            grade(room.course, "a1", cluster=address, progress=kill)
+    assert 2 <= len(room.totals()) < 12
+    assert [standing.score for standing in room.grade().standings.values()] == [10] * 12
+
+
+@pytest.mark.parametrize("cause", ["has been given none", "cannot be used"])
+def test_tls_without_a_certificate_is_a_plain_error(room, monkeypatch, cause):
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it tried to connect"))
+    gone = {f"distributed.comm.tls.{key}": "gone.pem" for key in ("ca-file", "client.cert")}
+    assignment = load_assignment(room.course, "a1")
+    with (
+        dask.config.set(gone if "used" in cause else {}),
+        pytest.raises(LogitlabError, match=cause),
+    ):
+        cluster.ClusterPool(assignment, "tls://127.0.0.1:1")

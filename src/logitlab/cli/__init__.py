@@ -2,7 +2,7 @@
 
 import sys
 
-from logitlab.cli.commands import app
+from logitlab.cli.options import app
 from logitlab.errors import LogitlabError
 
 

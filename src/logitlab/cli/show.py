@@ -4,7 +4,7 @@ import contextlib
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from rich import box
@@ -12,13 +12,14 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from logitlab.course import grade
-from logitlab.course.exporting import Exported
+from logitlab.commands.export import Exported
+from logitlab.commands.import_ import Imported
+from logitlab.commands.mutate import Verdict
+from logitlab.course.batch import Batch
 from logitlab.course.folder import Course
-from logitlab.course.importing import Imported
-from logitlab.course.mutate import Verdict
+from logitlab.course.release import Release
 from logitlab.feedback.markup import number
-from logitlab.model.assignment import Assignment
+from logitlab.lms.downloads import System
 from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.standing import Standing, Status
 
@@ -42,7 +43,7 @@ def _names(title: str, names: list[str]) -> None:
 
 
 @contextlib.contextmanager
-def progress(label: str) -> Iterator[grade.Progress]:
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(
@@ -52,15 +53,17 @@ def progress(label: str) -> Iterator[grade.Progress]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def built(course: Course, assignment: Assignment) -> None:
+def built(course: Course, release: Release) -> None:
+    assignment = release.assignment
     points = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
     say(
         f"{course.show(course.path('release', assignment.name))}: the key earns all {points:g} "
         "automatic points, the blank none, and nothing secret is released."
     )
+    _section("Changed since the last build", release.changes)
 
 
-def graded(batch: grade.Batch) -> None:
+def graded(batch: Batch) -> None:
     everyone = batch.standings.values()
     fresh = [batch.standings[student] for student in batch.graded]
     unchanged = sum(s.status is not Status.MISSING for s in everyone) - len(fresh)
@@ -74,6 +77,10 @@ def graded(batch: grade.Batch) -> None:
         "Manual marks that hide a different score",
         (f"{s.student}: {' '.join(s.overrides)}" for s in fresh if s.overrides),
     )
+    _section(
+        "To be marked again (the earlier mark and comment are kept, and return if the answer does)",
+        (f"{s.student}: {' '.join(s.reopened)}" for s in fresh if s.reopened),
+    )
     _names("Missing", [s.student for s in everyone if s.status is Status.MISSING])
     name = batch.assignment.name
     _section(
@@ -85,7 +92,9 @@ def graded(batch: grade.Batch) -> None:
 
 
 def imported(result: Imported) -> None:
-    kind = {"plain": "a plain folder"}.get(result.layout, f"a {result.layout.title()} download")
+    kind = (
+        "a plain folder" if result.system is System.PLAIN else f"a {result.system.title()} download"
+    )
     counts = Counter(change for _, change in result.matched.values())
     say(
         f"Read {kind}: "
@@ -106,9 +115,11 @@ def exported(result: Exported) -> None:
     _section(f"Exported {result.sent} final grades", map(str, result.files))
     _names("Missing, and left untouched", result.missing)
     _section("Left untouched", (f"{who}: {reason}" for who, reason in result.held_back.items()))
+    if result.outdated:
+        say("Run `logitlab grade` on what is new or has changed, and export again.")
 
 
-def demonstrated(course: Course, batches: list[grade.Batch], reports: list[Path]) -> None:
+def demonstrated(course: Course, batches: list[Batch], reports: list[Path]) -> None:
     table = Table("Student", box=box.SIMPLE_HEAD, title="Automatic points of a synthetic class")
     for batch in batches:
         table.add_column(batch.assignment.name, justify="right")

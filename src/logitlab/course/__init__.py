@@ -1,1 +1,1 @@
-"""Operations on a course folder. This is the only subpackage that imports nbgrader."""
+"""A course folder as nbgrader sees it: its settings, source, structure and plugins."""

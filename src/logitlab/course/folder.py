@@ -3,30 +3,40 @@
 import contextlib
 import difflib
 import glob
-import json
+import logging
 import os
-import sys
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
+import sqlalchemy as sql
 from jupyter_core.paths import jupyter_config_path
 from nbgrader.coursedir import CourseDirectory
 from traitlets import TraitError
-from traitlets.config.loader import Config, PyFileConfigLoader
+from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLoader
 
 from logitlab.course.settings import Logitlab
 from logitlab.errors import LogitlabError
-from logitlab.files import replace_file
 from logitlab.sandbox.limits import Limits
 
 CONFIG_FILE = "nbgrader_config.py"
-STATE_FORMAT = 1
+_CONFIG_LOADERS = {CONFIG_FILE: PyFileConfigLoader, "nbgrader_config.json": JSONFileConfigLoader}
+_ANY_NAME = "<any name>"
 
-# nbgrader runs `alembic` to make a gradebook, and finds it only on the PATH.
-if (_scripts := os.path.dirname(sys.executable)) not in os.get_exec_path():
-    os.environ["PATH"] = os.pathsep.join([_scripts, *os.get_exec_path()])
+
+def database_url(directory: CourseDirectory) -> sql.URL:
+    """nbgrader puts the course's path into the address as it is, `%` and `?` and all."""
+    file = directory.db_url.removeprefix("sqlite:///")
+    if file.startswith(os.path.join(directory.root, "")) and "?" not in os.path.basename(file):
+        return sql.URL.create("sqlite", database=file)
+    try:
+        url = sql.make_url(directory.db_url)
+    except sql.exc.ArgumentError as error:
+        raise LogitlabError(f"{CONFIG_FILE}: db_url is not a database's address.") from error
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url.set(database=os.path.join(directory.root, url.database))
+    return url
 
 
 class Course:
@@ -34,6 +44,9 @@ class Course:
         self.config, self.directory = config, directory
         self.root = Path(directory.root).resolve()
         self.state = self.root / ".logitlab"
+        self.backups = self.state / "backups"
+        self.announce: Callable[[str], None] = logging.getLogger("logitlab").warning
+        """Tells the user of something done along the way, such as a backup."""
         known = Logitlab.class_trait_names(config=True)
         for name in config.Logitlab.keys() - set(known):
             guess = "".join(f" Is it {m}?" for m in difflib.get_close_matches(name, known, 1))
@@ -47,7 +60,8 @@ class Course:
     def find(cls, start: Path) -> "Course":
         """The course that contains `start`, configured as nbgrader would configure it."""
         start = start.resolve()
-        root = next((p for p in (start, *start.parents) if (p / CONFIG_FILE).is_file()), None)
+        files = (folder / name for folder in (start, *start.parents) for name in _CONFIG_LOADERS)
+        root = next((path.parent for path in files if path.is_file()), None)
         if root is None:
             raise LogitlabError(
                 f"There is no {CONFIG_FILE} in {start} or above it. Run this inside a course, or "
@@ -55,11 +69,12 @@ class Course:
             )
         config = Config({"CourseDirectory": {"root": str(root)}})
         for folder in [*reversed(jupyter_config_path()), str(root)]:
-            if (path := Path(folder, CONFIG_FILE)).is_file():
+            for name, loader in _CONFIG_LOADERS.items():
+                path = Path(folder, name)
                 try:
-                    config.merge(PyFileConfigLoader(path.name, folder).load_config())
+                    config.merge(loader(name, folder).load_config() if path.is_file() else Config())
                 except Exception as error:
-                    raise LogitlabError(f"{path} could not be run: {error!r}") from error
+                    raise LogitlabError(f"{path} could not be read: {error!r}") from error
         return cls(config, CourseDirectory(config=config))
 
     def path(self, step: str, assignment: str, student: str = ".") -> Path:
@@ -72,19 +87,42 @@ class Course:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def _matches(self, pattern: Path) -> list[str]:
-        """The names that a NUL in `pattern` can stand for to make it a folder."""
-        before, _, after = str(pattern).partition("\0")
+        """The names that `_ANY_NAME` in `pattern` can stand for to make it a folder."""
+        before, _, after = str(pattern).partition(_ANY_NAME)
         found = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}/")
         return sorted(path[len(before) : len(path) - len(after) - 1] for path in found)
 
     def assignments(self) -> list[str]:
-        names = self._matches(self.path("source", "\0"))
-        return [name for name in names if any(self.path("source", name).glob("*.ipynb"))]
+        names = self._matches(self.path("source", _ANY_NAME))
+        return [name for name in names if self.notebooks("source", name)]
+
+    def notebooks(self, step: str, assignment: str) -> list[Path]:
+        """Like nbgrader, this passes over hidden files, such as the `._` twins that macOS makes."""
+        return sorted(self.path(step, assignment).glob("[!.]*.ipynb"))
+
+    def students_in(self, step: str, assignment: str) -> list[str]:
+        return self._matches(self.path(step, assignment, _ANY_NAME))
 
     def submitters(self, assignment: str) -> list[str]:
         excluded = self.directory.student_id_exclude.split(",")
-        names = self._matches(self.path("submitted", assignment, "\0"))
+        names = self.students_in("submitted", assignment)
+        for name in names:
+            if not name.isprintable() or len(name) > 128:
+                folder = self.show(self.path("submitted", assignment, name))
+                raise LogitlabError(
+                    f"{folder}: a gradebook cannot hold that student id. Rename it."
+                )
         return [name for name in names if name not in excluded]
+
+    def share(self, folder: Path) -> None:
+        """Open what was written to the course's group, if nbgrader's `groupshared` asks for it."""
+        if not self.directory.groupshared:
+            return
+        above = [parent for parent in folder.parents if self.root in parent.parents]
+        for path in (*above, folder, *folder.rglob("*")):
+            with contextlib.suppress(PermissionError):  # It is a colleague's, and open already.
+                wanted = 0o2770 if path.is_dir() else 0o660
+                path.chmod(stat.S_IMODE(path.stat().st_mode) | wanted)
 
     def limits(self) -> Limits:
         steps = ("source", "submitted", "autograded", "feedback")
@@ -95,35 +133,17 @@ class Course:
     def locked(self) -> Iterator[None]:
         """Hold the course for one command. The lock goes with the process, however that ends."""
         self.state.mkdir(exist_ok=True)
-        lock = filelock.FileLock(self.state / "lock", timeout=0)
+        mode = 0o664 if self.directory.groupshared else 0o644
+        lock = filelock.FileLock(self.state / "lock", timeout=0, mode=mode)
         try:
             lock.acquire()
         except filelock.Timeout:
             raise LogitlabError(
-                f"Another logitlab command is working on {self.root}. Wait for it to finish."
+                f"Another logitlab command, or one of nbgrader's, is working on {self.root}. "
+                "Wait for it to finish."
             ) from None
         try:
             yield
         finally:
+            self.share(self.state)
             lock.release()
-
-    def read_state(self, name: str) -> dict[str, Any]:
-        """One of our JSON files under `.logitlab/`, or {} if it is not there."""
-        path = self.state / f"{name}.json"
-        try:
-            content: dict[str, Any] = json.loads(path.read_bytes())
-            is_newer = content["format"] > STATE_FORMAT
-            data: dict[str, Any] = content["data"]
-        except FileNotFoundError:
-            return {}
-        except (ValueError, KeyError, TypeError) as error:
-            raise LogitlabError(
-                f"{self.show(path)} is damaged. Restore it from a backup, or delete it."
-            ) from error
-        if is_newer:
-            raise LogitlabError(f"{self.show(path)} is from a newer logitlab. Upgrade this one.")
-        return data
-
-    def write_state(self, name: str, data: dict[str, Any]) -> None:
-        content = json.dumps({"format": STATE_FORMAT, "data": data}, sort_keys=True)
-        replace_file(self.state / f"{name}.json", content.encode())

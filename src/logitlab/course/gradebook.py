@@ -1,245 +1,123 @@
-"""Reading and writing marks in nbgrader's tables, with one transaction for each submission.
-
-nbgrader's own methods commit after every row, so these statements go to its tables directly.
-"""
+"""One assignment's class: the store's standings, checked against the files on disk."""
 
 import contextlib
-import sqlite3
-import sys
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-import sqlalchemy as sql
-from nbgrader import api, dbutil
-from sqlalchemy import bindparam, delete, insert, select, update
-
+from logitlab.course import due, structure
+from logitlab.course.database import back_up_marking, open_database
 from logitlab.course.folder import Course
-from logitlab.errors import LogitlabError
-from logitlab.files import replacing
-from logitlab.model.standing import Entry, Mark, Sheet
-
-_tables = api.Base.metadata.tables
-_assignment, _notebook, _cell = (_tables[n] for n in ("assignment", "notebook", "base_cell"))
-_submission, _sheet = _tables["submitted_assignment"], _tables["submitted_notebook"]
-_student, _grade, _comment = (_tables[n] for n in ("student", "grade", "comment"))
-
-_SHEETS = (
-    select(_submission.c.student_id, _notebook.c.name)
-    .select_from(_assignment)
-    .join(_submission, _submission.c.assignment_id == _assignment.c.id)
-    .join(_notebook, _notebook.c.assignment_id == _assignment.c.id)
-    .join(
-        _sheet,
-        (_sheet.c.assignment_id == _submission.c.id) & (_sheet.c.notebook_id == _notebook.c.id),
-    )
-    .where(_assignment.c.name == bindparam("assignment"))
-)
-
-
-def _per_cell(table: sql.Table, *columns: str) -> Any:
-    # nbgrader's only index on these tables starts with the cell, so the join must name it.
-    return (
-        _SHEETS.add_columns(_cell.c.name, *(table.c[column] for column in columns))
-        .join(_cell, _cell.c.notebook_id == _notebook.c.id)
-        .join(table, (table.c.cell_id == _cell.c.id) & (table.c.notebook_id == _sheet.c.id))
-    )
-
-
-_FOR_ALL = (
-    _SHEETS.add_columns(
-        _submission.c.timestamp, _submission.c.extension, _sheet.c.late_submission_penalty
-    ),
-    _per_cell(_grade, "auto_score", "manual_score", "extra_credit", "needs_manual_grade"),
-    _per_cell(_comment, "manual_comment"),
-)
-_FOR_ONE = tuple(query.where(_submission.c.student_id == bindparam("who")) for query in _FOR_ALL)
-
-
-@dataclass(frozen=True)
-class AutoMark:
-    """What grading says about one cell."""
-
-    score: float | None
-    review: bool = False
-    """A person should look again, even if they have marked this cell before."""
-    doubtful: bool = False
-    """A person should look, unless they have already."""
-
-
-def database_file(course: Course) -> Path | None:
-    url = sql.make_url(course.directory.db_url)
-    return course.root / url.database if url.drivername == "sqlite" and url.database else None
+from logitlab.course.source import load_assignment
+from logitlab.course.submissions import read_submission
+from logitlab.files import digest
+from logitlab.model.assignment import Assignment, Notebook
+from logitlab.model.standing import Standing
+from logitlab.store.attempts import Attempt, read_attempts
+from logitlab.store.database import Connection, Database
+from logitlab.store.outline import Outline, add_assignment, find_assignment, is_built, write_outline
+from logitlab.store.standings import LatePolicy, read_standings
 
 
 @contextlib.contextmanager
-def open_gradebook(course: Course) -> Iterator["Gradebook"]:
-    url, course_id = course.directory.db_url, course.directory.course_id
-    try:
-        if path := database_file(course):
-            url = f"sqlite:///{path}?timeout=60"  # A formgrader may be writing.
-            if not path.exists():
-                _create(path)
-        with api.Gradebook(url, course_id) as book:
-            yield Gradebook(book)
-    except (sql.exc.DatabaseError, sqlite3.DatabaseError) as error:
-        raise LogitlabError(
-            f"The gradebook could not be used: {getattr(error, 'orig', error)}. "
-            "Every grade saved so far is kept; mend the cause and run the command again."
-        ) from error
+def open_gradebook(course: Course, name: str, *, writes: bool = False) -> Iterator["Gradebook"]:
+    """Hold the course, with an assignment whose source is as it was built.
+
+    Only for a command that `writes` does the gradebook take a new due date from the settings.
+    """
+    assignment = load_assignment(course, name)
+    with course.locked(), open_database(course) as database:
+        with database.writing() if writes else database.reading() as db:
+            planned = structure.plan(course, db, assignment)
+            structure.require_built(course, name, planned)
+            if writes:
+                add_assignment(db, name, database.course_id)
+                due.take_due_date(course, db, name)
+            else:
+                due.require_due_date_taken(course, db, name)
+            assignment_id = find_assignment(db, name)
+        back_up_marking(course, database)
+        assignment = structure.with_history(assignment, planned.outline)
+        yield Gradebook(course, database, assignment, assignment_id, planned.outline)
 
 
-def _create(path: Path) -> None:
-    """nbgrader's own way takes seconds, in several steps that a kill could part."""
-    from alembic.runtime.migration import MigrationContext  # Slow to import, and needed once.
-    from alembic.script import ScriptDirectory
-
-    with replacing(path) as part:
-        part.unlink(missing_ok=True)
-        with sql.create_engine(f"sqlite:///{part}", poolclass=sql.NullPool).begin() as db:
-            api.Base.metadata.create_all(db)
-            MigrationContext.configure(db).stamp(ScriptDirectory(dbutil.ALEMBIC_DIR), "head")
-
-
+@dataclass
 class Gradebook:
-    def __init__(self, book: api.Gradebook) -> None:
-        self.api = book
-        """nbgrader's own interface, for whatever need not be fast."""
-        self._ids: dict[str, Any] = {}
+    course: Course
+    database: Database
+    assignment: Assignment
+    id: str
+    """The assignment's id in the database."""
+    outline: Outline
 
-    def names(self) -> dict[str, str]:
-        """Every student's name, by id."""
-        query = select(_student.c.id, _student.c.first_name, _student.c.last_name)
-        with self.api.engine.connect() as db:
-            return {who: " ".join(filter(None, name)) for who, *name in db.execute(query)}
+    @cached_property
+    def policy(self) -> LatePolicy:
+        return self.course.settings.late_policy()
 
-    def entries(self, assignment: str, student: str | None = None) -> dict[str, Entry]:
-        with self.api.engine.connect() as db:
-            return self._read(db, assignment, student)
+    @cached_property
+    def grader(self) -> str:
+        return version("logitlab")
 
-    def _read(self, db: sql.Connection, assignment: str, student: str | None) -> dict[str, Entry]:
-        values = {"assignment": assignment, "who": student}
-        queries = _FOR_ALL if student is None else _FOR_ONE
-        found: dict[str, Entry] = {}
-        for who, notebook, timestamp, extension, penalty in db.execute(queries[0], values):
-            entry = found.setdefault(who, Entry(timestamp, extension))
-            entry.sheets[notebook] = Sheet(penalty=penalty or 0.0)
-        if found:
-            for who, notebook, cell, *mark in db.execute(queries[1], values):
-                if who in found:
-                    found[who].sheets[notebook].marks[sys.intern(cell)] = Mark(*mark)
-            for who, notebook, cell, text in db.execute(queries[2], values):
-                if text and who in found:
-                    found[who].sheets[notebook].comments[cell] = text
-        return found
+    def notebook_path(self, student: str, notebook: str) -> Path:
+        return self.course.path("autograded", self.assignment.name, student) / f"{notebook}.ipynb"
 
-    def save(
-        self,
-        assignment: str,
-        student: str,
-        timestamp: datetime | None,
-        marks: Mapping[str, Mapping[str, AutoMark]],
-        blank: Mapping[str, list[str]],
-    ) -> Entry:
-        """Store a submission's scores, by notebook and cell, leaving manual marks as they are."""
-        assignment_id, notebooks = self._structure(assignment)
-        with self.api.engine.begin() as db:
-            _find_or_add(db, _student, id=student)
-            submission, _ = _find_or_add(
-                db, _submission, assignment_id=assignment_id, student_id=student
-            )
-            db.execute(_SET_TIMESTAMP, {"row": submission, "timestamp": timestamp})
-            for name, (notebook_id, graded, commented) in notebooks.items():
-                sheet, is_new = _find_or_add(
-                    db, _sheet, assignment_id=submission, notebook_id=notebook_id
-                )
-                notes = [
-                    {
-                        "cell": cell,
-                        "sheet": sheet,
-                        "note": "No response." if n in blank[name] else None,
-                    }
-                    for n, cell in commented.items()
-                ]
-                scores = [
-                    {"cell": cell, "sheet": sheet, **_flags(marks[name][n])}
-                    for n, cell in graded.items()
-                ]
-                for statement, rows in zip(
-                    (_ADD_GRADE, _ADD_COMMENT) if is_new else (_SET_GRADE, _SET_COMMENT),
-                    (scores, notes),
-                    strict=True,
-                ):
-                    if rows:
-                        db.execute(statement, rows)
-            return self._read(db, assignment, student)[student]
+    def graded_notebook(self, student: str, notebook: str) -> Notebook | None:
+        """None if it is missing or damaged."""
+        try:
+            found = json.loads(self.notebook_path(student, notebook).read_bytes())
+            is_whole = all({"cell_type", "metadata", "source"} <= c.keys() for c in found["cells"])
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return None
+        return found if is_whole else None
 
-    def save_lateness(self, assignment: str, student: str, entry: Entry) -> None:
-        submission = self.api.find_submission(assignment, student)
-        submission.extension = entry.extension
-        for notebook in submission.notebooks:
-            notebook.late_submission_penalty = entry.sheets[notebook.name].penalty or None
-        self.api.db.commit()
+    def build_if_new(self) -> None:
+        """A fresh clone has no gradebook, so the first grade there is saved with the structure."""
+        with self.database.writing() as db:
+            if not is_built(db, self.assignment.name):
+                write_outline(db, self.id, self.outline)
 
-    def remove_students(self, students: set[str]) -> None:
-        submissions = select(_submission.c.id).where(_submission.c.student_id.in_(students))
-        sheets = select(_sheet.c.id).where(_sheet.c.assignment_id.in_(submissions))
-        with self.api.engine.begin() as db:
-            for table in (_grade, _comment):
-                db.execute(delete(table).where(table.c.notebook_id.in_(sheets)))
-            db.execute(delete(_sheet).where(_sheet.c.assignment_id.in_(submissions)))
-            db.execute(delete(_submission).where(_submission.c.student_id.in_(students)))
-            db.execute(delete(_student).where(_student.c.id.in_(students)))
+    def attempts(self) -> dict[str, Attempt]:
+        with self.database.reading() as db:
+            return read_attempts(db, self.id)
 
-    def _structure(self, assignment: str) -> Any:
-        if assignment not in self._ids:
-            row = self.api.find_assignment(assignment)
-            self._ids[assignment] = (
-                row.id,
-                {
-                    notebook.name: (
-                        notebook.id,
-                        {c.name: c.id for c in (*notebook.grade_cells, *notebook.task_cells)},
-                        {c.name: c.id for c in (*notebook.solution_cells, *notebook.task_cells)},
-                    )
-                    for notebook in row.notebooks
-                },
-            )
-            self.api.db.commit()
-        return self._ids[assignment]
+    def standing(self, db: Connection, student: str) -> Standing:
+        """As the gradebook has it, with no look at the files."""
+        return read_standings(db, self.id, self.outline, self.policy, student)[student]
 
+    def standings(self) -> dict[str, Standing]:
+        """Where every student stands, in the order of their ids."""
+        with self.database.reading() as db:
+            found = read_standings(db, self.id, self.outline, self.policy)
+            attempts = read_attempts(db, self.id)
+        submitters = set(self.course.submitters(self.assignment.name))
+        standings = {}
+        for student in sorted({*found, *submitters}):
+            standing = standings[student] = found.get(student) or Standing(student)
+            attempt = attempts.get(student)
+            if attempt and (standing.marks or student in submitters):
+                standing.problem = attempt.problem
+            if student in submitters:
+                standing.is_outdated = not (attempt and self._is_current(standing, attempt))
+        return standings
 
-def _flags(mark: AutoMark) -> dict[str, Any]:
-    unmarked = mark.score is None or mark.doubtful
-    return {"score": mark.score, "if_unmarked": unmarked, "review": mark.review}
-
-
-def _find_or_add(db: sql.Connection, table: sql.Table, **key: str) -> tuple[str, bool]:
-    if (found := db.scalar(select(table.c.id).filter_by(**key))) is not None:
-        return found, False
-    return db.execute(insert(table), key).inserted_primary_key[0], True  # type: ignore[index]
-
-
-def _at_cell(table: sql.Table) -> Any:
-    return update(table).where(
-        table.c.cell_id == bindparam("cell"), table.c.notebook_id == bindparam("sheet")
-    )
-
-
-_PLACE: dict[str, Any] = {"cell_id": bindparam("cell"), "notebook_id": bindparam("sheet")}
-_IF_UNMARKED = bindparam("if_unmarked", type_=sql.Boolean)
-_SET_TIMESTAMP = update(_submission).where(_submission.c.id == bindparam("row"))
-_ADD_COMMENT = insert(_comment).values(**_PLACE, auto_comment=bindparam("note"))
-_SET_COMMENT = _at_cell(_comment).values(auto_comment=bindparam("note"))
-_ADD_GRADE = insert(_grade).values(
-    **_PLACE, auto_score=bindparam("score"), needs_manual_grade=_IF_UNMARKED
-)
-_SET_GRADE = _at_cell(_grade).values(
-    auto_score=bindparam("score"),
-    needs_manual_grade=sql.case(
-        (_grade.c.manual_score.is_(None), _IF_UNMARKED),
-        else_=_grade.c.needs_manual_grade | bindparam("review", type_=sql.Boolean),
-    ),
-)
+    def _is_current(self, standing: Standing, attempt: Attempt) -> bool:
+        submission = read_submission(self.course, self.assignment.name, standing.student)
+        if attempt.assignment_digest != self.assignment.digest:
+            return False
+        if attempt.problem:
+            return attempt.files_digest in (submission.digest, "")
+        if (
+            attempt.files_digest != submission.digest
+            or standing.marks.keys() != self.outline.keys()
+        ):
+            return False
+        for name in self.outline:
+            path = self.notebook_path(standing.student, name)
+            if not path.is_file() or digest(path.read_bytes()) != attempt.notebook_digests.get(
+                name
+            ):
+                return False
+        return True

@@ -1,173 +1,167 @@
-"""What `nbgrader_config.py` plugs into nbgrader, so that its own commands use our grader."""
+"""What `nbgrader_config.py` plugs into nbgrader, so that its commands and buttons do what ours do.
 
-import atexit
-import functools
-import glob
+We lean on this much of nbgrader's converters. `start` lists the folders to convert in
+`assignments`, and then makes its exporter. Ours does the whole job there and empties the list, so
+nbgrader deletes and writes nothing itself.
+"""
+
+import contextlib
+import fnmatch
 import os
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbconvert.exporters import Exporter, NotebookExporter
+from nbconvert.exporters import NotebookExporter
 from nbgrader.converters.base import NbGraderException
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.plugins import ExportPlugin
 from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
-from traitlets import Unicode
+from traitlets.config import Config
 
-from logitlab.course import proof
-from logitlab.course.folder import Course
+from logitlab.course.batch import grade_batch
+from logitlab.course.folder import Course, database_url
 from logitlab.course.gradebook import open_gradebook
-from logitlab.course.ledger import Ledger, open_ledger
-from logitlab.course.records import read_record
-from logitlab.course.source import load_assignment
-from logitlab.course.submissions import Submission, read_submission
+from logitlab.course.pages import Pages
+from logitlab.course.release import prove, release, write_release
+from logitlab.course.scores import score_table
 from logitlab.errors import LogitlabError
-from logitlab.grading.workers import Worker
-from logitlab.model.assignment import Assignment
-from logitlab.model.results import Outcome
-
-Resources = dict[str, Any]
-
-_workers: dict[object, Worker] = {}
+from logitlab.files import replace_file
 
 
-def _proven_worker(assignment: Assignment) -> Worker:
-    """One helper process serves a whole batch, or every click of the formgrader's button."""
-    identity = assignment.digest, assignment.limits
-    if identity not in _workers:
-        _close_workers()
-        worker = Worker(assignment)
-        try:
-            proof.require_key_passes(assignment, worker.grade(proof.key_files(assignment)))
-        except BaseException:
-            worker.close()
-            raise
-        _workers[identity] = worker
-    return _workers[identity]
+def configure(c: Config) -> None:
+    """Call this last in `nbgrader_config.py`."""
+    c.GenerateAssignment.exporter_class = Build
+    c.Autograde.exporter_class = Grade
+    c.Autograde.sanitize_preprocessors = [Guard]
+    c.GenerateFeedback.exporter_class = WriteFeedback
+    c.GenerateFeedback.preprocessors = []
+    c.ExportApp.plugin_class = ExportScores
+    if "root" in c.CourseDirectory and "db_url" not in c.CourseDirectory:
+        directory = CourseDirectory(root=os.path.abspath(c.CourseDirectory.root))
+        escaped = database_url(directory).render_as_string()
+        if escaped != directory.db_url:
+            c.CourseDirectory.db_url = escaped
+    # nbgrader runs `alembic` to make a gradebook, and finds it only on the PATH.
+    scripts = os.path.dirname(sys.executable)
+    if scripts not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
 
 
-@atexit.register
-def _close_workers() -> None:
-    while _workers:
-        _workers.popitem()[1].close()
+@contextlib.contextmanager
+def _course_of(owner: Any) -> Iterator[Course]:
+    """`owner` is a converter or an app. Messages and errors go to its log."""
+    try:
+        course = Course(owner.config, owner.coursedir)
+        course.announce = lambda text: owner.log.warning("%s", text)
+        yield course
+    except (LogitlabError, OSError) as error:
+        owner.log.error("%s", error)
+        raise NbGraderException(str(error)) from None
 
 
-class _CourseExporter(Exporter):
-    """An exporter whose parent is one of nbgrader's converters."""
+def _chosen(names: list[str], pattern: str) -> list[str]:
+    return [pattern] if pattern in names else fnmatch.filter(names, pattern)
 
+
+def _assignments(course: Course) -> list[str]:
+    """With no match, the name as given, which the next step refuses in its own words."""
+    pattern = course.directory.assignment_id
+    return _chosen(course.assignments(), pattern) or [pattern]
+
+
+class _Takeover(NotebookExporter):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)  # type: ignore[no-untyped-call]
-        self.course = Course(self.converter.config, self.converter.coursedir)
-        self.assignment = functools.cache(functools.partial(load_assignment, self.course))
+        converter: Any = self.parent
+        converter.assignments = {}
+        with _course_of(converter) as course:
+            for name in _assignments(course):
+                converter.run_pre_convert_hook()
+                self.run(converter, course, name)
+                converter.run_post_convert_hook()
 
-    @property
-    def converter(self) -> Any:
-        return self.parent
+    def run(self, converter: Any, course: Course, name: str) -> None:
+        raise NotImplementedError
 
 
-class SubmissionReader(_CourseExporter, NotebookExporter):
-    """Lets `GradeSubmission` see files that nbgrader would skip or fail to read.
+class Build(_Takeover):
+    """`nbgrader generate_assignment` as `logitlab build`."""
 
-    If that step is not in `c.Autograde.sanitize_preprocessors`, this is nbgrader's own exporter.
-    """
+    def run(self, converter: Any, course: Course, name: str) -> None:
+        assignment = prove(course, name)
+        if converter.no_database:
+            write_release(course, assignment)
+        else:
+            for change in release(course, assignment).changes:
+                converter.log.warning("%s", change)
+        converter.log.info("Wrote %s", course.path("release", name))
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self._is_ours = GradeSubmission in self.converter.sanitize_preprocessors
-        if self._is_ours:
-            try:
-                self._prepare()
-            except LogitlabError as error:
-                self.converter.log.error("%s", error)
-                raise NbGraderException(str(error)) from error
 
-    def _prepare(self) -> None:
-        """Find any fault now, since nbgrader deletes old results before it calls a step."""
-        directory = self.converter.coursedir
-        pattern = directory.format_path(
-            directory.submitted_directory, directory.student_id, directory.assignment_id
+class Grade(_Takeover):
+    """`nbgrader autograde` as `logitlab grade`."""
+
+    def run(self, converter: Any, course: Course, name: str) -> None:
+        with open_gradebook(course, name, writes=True) as book:
+            students = _chosen(course.submitters(name), course.directory.student_id)
+            batch = grade_batch(book, students, force=converter.force)
+        for student in batch.graded:
+            standing = batch.standings[student]
+            converter.log.info("%s/%s: %s", student, name, standing.status)
+            notes = [*standing.flags, *standing.repairs, *standing.overrides, *standing.reopened]
+            for note in notes:
+                converter.log.warning("%s/%s: %s", student, name, note)
+        unchanged = len(students) - len(batch.graded)
+        converter.log.info("%s: %d looked at, %d unchanged", name, len(batch.graded), unchanged)
+        if failed := [student for student in batch.graded if batch.standings[student].problem]:
+            raise LogitlabError(f"{name} was not graded for {', '.join(failed)}.")
+
+
+class WriteFeedback(_Takeover):
+    """`nbgrader generate_feedback`: the pages that `logitlab grade` writes."""
+
+    def run(self, converter: Any, course: Course, name: str) -> None:
+        with open_gradebook(course, name) as book:
+            standings = book.standings()
+            students = _chosen(list(standings), course.directory.student_id)
+            Pages(book).refresh({student: standings[student] for student in students})
+        converter.log.info("The feedback on %s is up to date", name)
+
+
+class ExportScores(ExportPlugin):  # type: ignore[misc]
+    """`nbgrader export`, with its usual columns, and no score where the grade is not final."""
+
+    def export(self, gradebook: Any) -> None:
+        path = Path(self.to or "grades.csv")
+        try:
+            with _course_of(self.parent) as course:
+                chosen = (
+                    [str(name) for name in names] for names in (self.assignment, self.student)
+                )
+                replace_file(path, score_table(course, *chosen))
+        except NbGraderException:
+            sys.exit(1)
+        self.log.info("Exported grades to %s", path)
+
+
+class Guard(NbGraderPreprocessor):  # type: ignore[misc]
+    """If nbgrader ever gets as far as a student's notebook, it must not run it unconfined."""
+
+    def preprocess(self, nb: Any, resources: Any) -> Any:
+        raise NbGraderException(
+            "logitlab did not take over. End nbgrader_config.py with configure."
         )
-        with self.course.locked():
-            for name in self.course.assignments():
-                folders = set(glob.glob(pattern)) & {
-                    directory.format_path(directory.submitted_directory, student, name)
-                    for student in self.course.submitters(name)
-                }
-                if not folders:
-                    continue
-                assignment = self.assignment(name)
-                _proven_worker(assignment)
-                with open_ledger(self.course, assignment):
-                    names = [f"{template.name}.ipynb" for template in assignment.templates]
-                for folder in folders:
-                    self.converter.assignments[folder] = [os.path.join(folder, n) for n in names]
-
-    def from_filename(self, filename: str, resources: Any = None, **kwargs: Any) -> Any:
-        if self._is_ours and any(isinstance(p, GradeSubmission) for p in self._preprocessors):
-            blank = nbformat.v4.new_notebook()
-            return NotebookExporter.from_notebook_node(self, blank, resources, **kwargs)
-        return super().from_filename(filename, resources, **kwargs)
 
 
-class GradeSubmission(NbGraderPreprocessor):  # type: ignore[misc]
-    """Repairs, runs, scores and records a submission, exactly as `logitlab grade` does."""
-
-    def preprocess(self, nb: Any, resources: Resources) -> tuple[Any, Resources]:
-        place = resources["nbgrader"]
-        course, assignment = self.parent.course, self.parent.assignment(place["assignment"])
-        with open_gradebook(course) as book:
-            ledger = Ledger(course, book, assignment)
-            # nbgrader asks for each notebook in turn; all are graded when it asks for the first.
-            if place["notebook"] == Path(self.parent.converter.notebooks[0]).stem:
-                self._grade(ledger, read_submission(course, assignment.name, place["student"]))
-            notebook = ledger.graded_notebook(place["student"], place["notebook"])
-        return nbformat.from_dict(notebook), resources
-
-    def _grade(self, ledger: Ledger, submission: Submission) -> None:
-        name, student = ledger.assignment.name, submission.student
-        outcome = Outcome(problem=submission.problem)
-        if not submission.problem:
-            outcome = _proven_worker(ledger.assignment).grade(submission.work)
-        if outcome.problem:
-            _undo_empty_rows(ledger, submission)
-        standing = ledger.save(submission, outcome, pages=bool(outcome.problem))
-        for remark in (*standing.flags, *standing.repairs, *standing.overrides):
-            self.log.warning("%s/%s: %s", student, name, remark)
-        if outcome.problem:
-            raise LogitlabError(f"{student}/{name} was not graded: {outcome.problem}.")
-
-
-def _undo_empty_rows(ledger: Ledger, submission: Submission) -> None:
-    """nbgrader has by now added or zeroed this submission's rows, which would export as a 0."""
-    name, student = ledger.assignment.name, submission.student
-    earlier = read_record(ledger.course, name, student)
-    entry = ledger.book.entries(name, student)[student]
-    if earlier and earlier.notebooks and earlier.assignment_digest == ledger.assignment.digest:
-        ledger.save_scores(submission, earlier, earlier)
-    elif not any(m.auto or m.manual for s in entry.sheets.values() for m in s.marks.values()):
-        ledger.book.api.remove_submission(name, student)
+# The `nbgrader_config.py` of a course that was made in format 1 uses the names below.
+GradeSubmission, SubmissionReader, FeedbackPage = Guard, Grade, WriteFeedback
 
 
 class SaveChangedCells(SaveCells):  # type: ignore[misc]
-    """Like nbgrader's `SaveCells`, but a cell may be added or removed after grading has begun."""
+    """A converter makes its steps straight after its exporter, so this can stand in for `Build`."""
 
-    def preprocess(self, nb: Any, resources: Resources) -> tuple[Any, Resources]:
-        course = Course(self.config, self.parent.parent.coursedir)
-        with open_ledger(course, resources["nbgrader"]["assignment"]):
-            return nb, resources
-
-
-class FeedbackPage(_CourseExporter):
-    """Makes `nbgrader generate_feedback` write the page that `logitlab grade` writes."""
-
-    file_extension = Unicode(".html")
-
-    def from_notebook_node(self, nb: Any, resources: Any = None, **kwargs: Any) -> Any:
-        place = resources["nbgrader"]
-        assignment, student = self.assignment(place["assignment"]), place["student"]
-        template = next(t for t in assignment.templates if t.name == place["notebook"])
-        with open_gradebook(self.course) as book:
-            ledger = Ledger(self.course, book, assignment)
-            entry = book.entries(assignment.name, student)[student]
-            record = read_record(self.course, assignment.name, student)
-            page = ledger.pages.page(template, ledger.standing(student, entry, record), nb)
-        return page, Exporter._init_resources(self, resources)
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not isinstance(self.parent, Build):
+            Build(parent=self.parent.parent)

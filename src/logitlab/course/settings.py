@@ -1,9 +1,15 @@
 """The `c.Logitlab` section of `nbgrader_config.py`."""
 
+import math
+
+from nbgrader.preprocessors import AssignLatePenalties
 from traitlets import Bool, Dict, Float, Int, List, Unicode
 from traitlets.config import Configurable
 
 from logitlab.sandbox.limits import Limits
+from logitlab.store.standings import LatePolicy
+
+_DAY = 24 * 3600
 
 
 class Logitlab(Configurable):
@@ -36,3 +42,18 @@ class Logitlab(Configurable):
             readable=tuple(self.readable),
             hidden=tuple(hidden),
         )
+
+    def late_policy(self) -> LatePolicy:
+        """Ours if it is set, and otherwise nbgrader's plugin."""
+        if self.late_percent_per_day:
+            return LatePolicy(self.timezone, self._penalty)
+        step = AssignLatePenalties(config=self.config)
+        step.init_plugin()
+        theirs = step.plugin_inst.late_submission_penalty
+        return LatePolicy(self.timezone, lambda *facts: float(theirs(*facts) or 0))
+
+    def _penalty(self, student: str, earned: float, seconds_late: float) -> float:
+        if seconds_late <= self.late_grace_minutes * 60:
+            return 0.0
+        percent = math.ceil(seconds_late / _DAY) * self.late_percent_per_day
+        return earned * min(percent, self.late_cap_percent) / 100

@@ -5,7 +5,7 @@ import contextlib
 import copy
 import dataclasses
 import json
-from importlib.metadata import version
+import re
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,14 @@ from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.files import digest, digest_tree, read_tree, walk
 from logitlab.model.assignment import Assignment, Role, Slot, Template
-from logitlab.repair.choose import landmarks, marks_of_file
+from logitlab.repair.choose import marks_of_file
 from logitlab.repair.code import definitions
+from logitlab.sandbox.limits import Limits
 from logitlab.sandbox.statements import Import, bound_names, parse
 
 # These serve the instructor's own commands and play no part in a grade.
 _NOT_FOR_GRADING = ("samples.toml", "equivalent_mutants.toml", "*.md", ".*")
+_NAME_OF_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|bak|old|untitled)(?![a-z])|\(\d+\)")
 
 
 def load_assignment(course: Course, name: str) -> Assignment:
@@ -31,37 +33,57 @@ def load_assignment(course: Course, name: str) -> Assignment:
         known = ", ".join(names) or "none"
         raise LogitlabError(f"source/ has no assignment {name!r}. The assignments are: {known}.")
     folder = course.path("source", name)
-    late = course.read_state(f"{name}/assignment").get("added_late", [])
-    templates = tuple(
-        _template(course, name, path, late) for path in sorted(folder.glob("*.ipynb"))
-    )
+    templates = tuple(_template(course, name, path) for path in course.notebooks("source", name))
+    _require_no_copy(course, name, templates)
     support = read_tree(folder, [*course.directory.ignore, "*.ipynb"])
     others = [other for other in names if other != name]
     private = _private_files(course, name, others)
     limits = course.limits()
     editable = tuple(course.config.Autograde.get("exclude_overwriting", {}).get(name, ()))
-    content = [[t.name, [[s.cell, s.released, s.key] for s in t.slots]] for t in templates]
     return Assignment(
         name,
         templates,
         support,
         private,
         limits,
-        digest(
-            version("logitlab"),
-            json.dumps([content, editable], sort_keys=True),
-            repr(dataclasses.replace(limits, hidden=(), sandbox=True)),
-            digest_tree(support),
-            digest_tree(private),
-        ),
+        _digest(templates, editable, limits, support, private),
         editable,
-        landmarks={template.name: landmarks(template) for template in templates},
         others={
             f"{other} ({path.name})": marks_of_file(path.read_bytes())
             for other in others
-            for path in course.path("source", other).glob("*.ipynb")
+            for path in course.notebooks("source", other)
         },
     )
+
+
+def _digest(
+    templates: tuple[Template, ...],
+    editable: tuple[str, ...],
+    limits: Limits,
+    *trees: dict[str, bytes],
+) -> str:
+    """Gradebooks hold this hash, so to change its recipe would make every grade out of date."""
+    content = [[t.name, [[s.cell, s.released, s.key] for s in t.slots]] for t in templates]
+    return digest(
+        "0.1.0",
+        json.dumps([content, editable], sort_keys=True),
+        repr(dataclasses.replace(limits, hidden=(), sandbox=True)),
+        *map(digest_tree, trees),
+    )
+
+
+def _require_no_copy(course: Course, name: str, templates: tuple[Template, ...]) -> None:
+    """A stray copy would count as a second notebook, which nobody hands in."""
+    for template in sorted(templates, key=lambda t: -len(t.name)):
+        for other in templates:
+            shared = template.by_grade_id.keys() & other.by_grade_id.keys()
+            is_alike = other is not template and 2 * len(shared) > len(template.by_grade_id)
+            if is_alike and _NAME_OF_A_COPY.search(template.name):
+                path = course.show(course.path("source", name) / f"{template.name}.ipynb")
+                raise LogitlabError(
+                    f"{path} looks like a stray copy of {other.name}.ipynb, so nothing was done. "
+                    "Move it out of that folder, or rename it if students are to get both."
+                )
 
 
 def _private_files(course: Course, name: str, others: list[str]) -> dict[str, bytes]:
@@ -81,7 +103,7 @@ def _private_files(course: Course, name: str, others: list[str]) -> dict[str, by
     return files
 
 
-def _template(course: Course, assignment: str, path: Path, late: list[str]) -> Template:
+def _template(course: Course, assignment: str, path: Path) -> Template:
     try:
         with contextlib.chdir(course.root):
             key, graded, released = _release_stages(course, assignment, path)
@@ -95,12 +117,14 @@ def _template(course: Course, assignment: str, path: Path, late: list[str]) -> T
         seen.add(cell["id"])
         checksum = given.metadata.get("nbgrader", {}).get("checksum", "")
         slot = Slot(cell, given.source, solved["source"], checksum=checksum)
-        slots.append(
-            dataclasses.replace(
-                slot, names=_asked_for(slot), added_late=f"{path.stem}/{slot.grade_id}" in late
+        if slot.is_recorded and cell["cell_type"] == "raw":
+            raise LogitlabError(
+                f"{course.show(path)}: the cell `{slot.grade_id}` is a raw cell, which nbgrader's "
+                "gradebook cannot hold. Make it a Markdown or a code cell."
             )
-        )
-    return Template(path.stem, tuple(slots), _plain(released.metadata))
+        slots.append(dataclasses.replace(slot, names=_asked_for(slot)))
+    release = f"{nbformat.writes(released)}\n".encode()
+    return Template(path.stem, tuple(slots), _plain(released.metadata), release)
 
 
 def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, Any, Any]:

@@ -1,6 +1,7 @@
 """Unpacking each student's files to one side, and then moving them into `submitted/` whole."""
 
 import contextlib
+import enum
 import itertools
 import secrets
 import shutil
@@ -12,9 +13,15 @@ from logitlab.course.folder import Course
 from logitlab.course.submissions import MAX_BYTES, MAX_FILES, SECRET, TIMESTAMP, read_folder
 from logitlab.errors import LogitlabError
 from logitlab.files import digest, replace_file, write_tree
-from logitlab.lms.archive import MAX_TOTAL_BYTES, Entry, unpack
+from logitlab.lms.archive import MAX_TOTAL_BYTES, ArchiveFile, unpack
 
 _MAX_ZIP_DEPTH = 3
+
+
+class Change(enum.StrEnum):
+    NEW = "new"
+    REPLACED = "replaced"
+    UNCHANGED = "unchanged"
 
 
 @contextlib.contextmanager
@@ -33,7 +40,7 @@ class Staging:
         self._notebooks, self._folder = notebooks, folder
         self._total = 0
 
-    def unpack(self, student: str, entries: list[Entry]) -> dict[str, str]:
+    def unpack(self, student: str, entries: list[ArchiveFile]) -> dict[str, str]:
         """Returns the student's zips that were left packed, each with the reason."""
         files: dict[str, bytes] = {}
         problems = {}
@@ -67,8 +74,8 @@ class Staging:
         )
         return problems
 
-    def place(self, student: str, handed_in: datetime | None) -> str:
-        """Returns "new", "replaced" or "unchanged". A replaced attempt is kept."""
+    def place(self, student: str, handed_in: datetime | None) -> Change:
+        """A replaced attempt is kept."""
         course, staged = self._course, self._folder / student
         folder = course.path("submitted", self._assignment, student)
         stamp = f"{handed_in:%Y-%m-%d %H:%M:%S} UTC".encode() if handed_in else b""
@@ -76,9 +83,10 @@ class Staging:
         if old and old.work == read_folder(course, student, staged).work:
             if handed_in and handed_in != old.timestamp:
                 replace_file(folder / TIMESTAMP, stamp)
-            return "unchanged"
-        # release_feedback needs both files. nbgrader reads an empty timestamp as none.
-        write_tree(staged, {TIMESTAMP: stamp, SECRET: secrets.token_hex(32).encode()})
+            return Change.UNCHANGED
+        write_tree(staged, {SECRET: secrets.token_hex(32).encode()})  # `release_feedback` needs it.
+        if handed_in:
+            write_tree(staged, {TIMESTAMP: stamp})
         if old:
             shelf = course.state / self._assignment / "replaced" / student
             shelf.mkdir(parents=True, exist_ok=True)
@@ -86,10 +94,10 @@ class Staging:
             shutil.move(folder, next(place for place in places if not place.exists()))
         folder.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(staged, folder)
-        return "replaced" if old else "new"
+        return Change.REPLACED if old else Change.NEW
 
 
-def _with(files: dict[str, bytes], entry: Entry, depth: int) -> dict[str, bytes]:
+def _with(files: dict[str, bytes], entry: ArchiveFile, depth: int) -> dict[str, bytes]:
     """`files` and this entry, or what is inside it if it is a zip."""
     if entry.is_zip and depth:
         for member in unpack(entry):

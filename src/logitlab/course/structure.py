@@ -1,124 +1,164 @@
-"""Bringing the gradebook's cells in line with `source/`, even after grading has begun."""
+"""Comparing `source/` with what was built, and planning the way from one to the other."""
 
-import contextlib
-import json
-import sqlite3
-from datetime import date
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
-from nbgrader import api
+import nbformat
 
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import Gradebook, database_file
-from logitlab.files import digest, replace_file
-from logitlab.model.assignment import Assignment, Role, Template
+from logitlab.errors import LogitlabError
+from logitlab.files import digest
+from logitlab.model.assignment import Assignment, Role, Slot
+from logitlab.repair.code import squeezed
+from logitlab.store.database import Connection
+from logitlab.store.outline import BuiltCell, BuiltNotebook, History, Outline, read_outline
 
-Cells = dict[tuple[type, str], dict[str, Any]]
-_KINDS = (api.GradeCell, api.TaskCell, api.SolutionCell, api.SourceCell)
-
-
-def sync_structure(course: Course, book: Gradebook, assignment: Assignment) -> None:
-    """Add, change and remove cells in one transaction. Marks on the cells that stay are kept."""
-    db = book.api.db
-    row = db.query(api.Assignment).filter_by(name=assignment.name).one_or_none()
-    if row is None:
-        row = api.Assignment(assignment.name, course_id=course.directory.course_id)
-        db.add(row)
-    state_name = f"{assignment.name}/assignment"
-    state = course.read_state(state_name)
-    late = set(state.get("added_late", []))
-    notebooks = {notebook.name: notebook for notebook in row.notebooks}
-    wanted = {template.name: _wanted(template) for template in assignment.templates}
-    stored = {name: _stored(db, notebook) for name, notebook in notebooks.items()}
-    is_same = wanted.keys() == stored.keys() and all(_same(wanted[n], stored[n]) for n in wanted)
-    has_grades = bool(row.num_submissions)
-    if has_grades and not (is_same and state.get("digest") == assignment.digest):
-        _back_up(course, assignment.name)
-    if has_grades:
-        late |= {
-            f"{name}/{cell}"
-            for name, cells in wanted.items()
-            for _, cell in cells.keys() - stored.get(name, {}).keys()
-        }
-    if (new_state := {"digest": assignment.digest, "added_late": sorted(late)}) != state:
-        course.write_state(state_name, new_state)
-    if not is_same:
-        for name in notebooks.keys() - wanted.keys():
-            _apply(db, notebooks[name], {}, stored[name])
-            for doomed in (*notebooks[name].submissions, notebooks[name]):
-                db.delete(doomed)
-        for template in assignment.templates:
-            if (notebook := notebooks.get(template.name)) is None:
-                notebook = api.Notebook(name=template.name, assignment=row)
-                db.add(notebook)
-                db.add_all(
-                    api.SubmittedNotebook(notebook=notebook, assignment=submission)
-                    for submission in list(row.submissions)
-                )
-            notebook.kernelspec = json.dumps(template.metadata.get("kernelspec", {}))
-            _apply(db, notebook, wanted[template.name], stored.get(template.name, {}))
-    db.commit()
+Part = TypeVar("Part", BuiltCell, BuiltNotebook)
+_MAX_LISTED = 8
 
 
-def _wanted(template: Template) -> Cells:
-    cells: Cells = {}
-    for slot in template.slots:
-        if not any(slot.options.get(flag) for flag in ("grade", "solution", "locked", "task")):
+@dataclass
+class Plan:
+    outline: Outline
+    """The structure of `source/`, with each part's history carried over."""
+    changes: list[str] = field(default_factory=list)
+    """How its notebooks, graded cells and points differ from those that were built."""
+
+
+def plan(course: Course, db: Connection, assignment: Assignment) -> Plan:
+    """What was built is in the gradebook or, as in a fresh clone, only in `release/`."""
+    old = read_outline(db, assignment.name) or _released_outline(course, assignment.name)
+    new = {t.name: _outline(t.slots, t.metadata) for t in assignment.templates}
+    if not old:
+        return Plan(new)
+    origins = _origins(old, new, _is_same_notebook)
+    changes = list(_changes("the notebook {}.ipynb", old, new, origins))
+    _carry_history(old, new, origins, is_late=bool(course.submitters(assignment.name)))
+    for name, origin in origins.items():
+        before, after = old[origin].cells, new[name].cells
+        cell_origins = _origins(before, after, _is_same_cell)
+        _carry_history(before, after, cell_origins, is_late=True)
+        changes += (f"in {name}.ipynb, {c}" for c in _cell_changes(before, after, cell_origins))
+    return Plan(new, changes)
+
+
+def require_built(course: Course, name: str, planned: Plan) -> None:
+    if planned.changes:
+        listed = "".join(f"\n  {change}" for change in planned.changes[:_MAX_LISTED])
+        more = "\n  and more" * (len(planned.changes) > _MAX_LISTED)
+        raise LogitlabError(
+            f"{course.show(course.path('source', name))} is not as it was built, so nothing was "
+            f"done:{listed}{more}\nUndo that, or run `logitlab build {name}` if it is meant."
+        )
+
+
+def with_history(assignment: Assignment, outline: Outline) -> Assignment:
+    """The same assignment, able to recognise work that began from an earlier release."""
+    templates = []
+    for template in assignment.templates:
+        built = outline[template.name]
+        slots = list(template.slots)
+        for position, slot in enumerate(slots):
+            if slot.is_recorded:
+                past = built.cells[slot.grade_id].history
+                former = tuple(past.former_names)
+                slots[position] = replace(slot, former_ids=former, added_late=past.added_late)
+        former, is_late = tuple(built.history.former_names), built.history.added_late
+        templates.append(
+            replace(template, slots=tuple(slots), former_names=former, added_late=is_late)
+        )
+    return replace(assignment, templates=tuple(templates))
+
+
+def _outline(slots: tuple[Slot, ...], metadata: Mapping[str, Any]) -> BuiltNotebook:
+    cells, above = {}, ""
+    for slot in slots:
+        if slot.is_recorded:
+            clues = [slot.cell.get("id", ""), squeezed(slot.key), squeezed(above)]
+            cells[slot.grade_id] = BuiltCell(
+                slot.cell["cell_type"],
+                slot.points,
+                is_answer=slot.role is Role.ANSWER,
+                is_task=bool(slot.options.get("task")),
+                locked=slot.role is not Role.ANSWER
+                and bool(slot.options.get("grade") or slot.options.get("locked")),
+                source=slot.cell["source"],
+                checksum=slot.options.get("checksum"),
+                history=History(clues=[digest(clue)[:12] if clue else "" for clue in clues]),
+            )
+        above = slot.released
+    return BuiltNotebook(cells, dict(metadata.get("kernelspec", {})))
+
+
+def _released_outline(course: Course, name: str) -> Outline:
+    outline = {}
+    for path in course.notebooks("release", name):
+        try:
+            cells = nbformat.read(path, as_version=4).cells
+            slots = tuple(Slot(cell, cell.source, key="") for cell in cells)
+            outline[path.stem] = _outline(slots, {})
+        except (ValueError, LookupError, AttributeError, nbformat.ValidationError):
+            return {}  # It is damaged, and so tells nothing.
+    return outline
+
+
+def _origins(
+    old: Mapping[str, Part], new: Mapping[str, Part], is_same: Callable[[Part, Part], bool]
+) -> dict[str, str]:
+    """The old name of each new part. A renamed one has one only where the match is plain."""
+    gone, come = old.keys() - new.keys(), new.keys() - old.keys()
+    pairs = [(name, origin) for name in come for origin in gone if is_same(old[origin], new[name])]
+    names, origins = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    renamed = {n: o for n, o in pairs if names.count(n) == origins.count(o) == 1}
+    return {name: renamed.get(name, name) for name in new if name in old or name in renamed}
+
+
+def _is_same_notebook(old: BuiltNotebook, new: BuiltNotebook) -> bool:
+    shared = _origins(old.cells, new.cells, _is_same_cell)
+    return 2 * len(shared) > max(len(old.cells), len(new.cells))
+
+
+def _is_same_cell(old: BuiltCell, new: BuiltCell) -> bool:
+    """Two of three must agree: Jupyter's own id for it, its text, and the text above it."""
+    clues = zip(old.history.clues, new.history.clues, strict=False)
+    agreed = sum(bool(before) and before == after for before, after in clues)
+    return agreed >= 2 and (old.cell_type, old.kinds) == (new.cell_type, new.kinds)
+
+
+def _carry_history(
+    old: Mapping[str, Part], new: Mapping[str, Part], origins: Mapping[str, str], is_late: bool
+) -> None:
+    for name, part in new.items():
+        if name not in origins:
+            part.history.added_late = is_late
             continue
-        cell_type = slot.cell["cell_type"]
-        if slot.points is not None:
-            kind = api.TaskCell if slot.options.get("task") else api.GradeCell
-            cells[kind, slot.grade_id] = {"max_score": slot.points, "cell_type": cell_type}
-        if slot.role is Role.ANSWER:
-            cells[api.SolutionCell, slot.grade_id] = {}
-        cells[api.SourceCell, slot.grade_id] = {
-            "cell_type": cell_type,
-            "locked": slot.is_test or (slot.role is not Role.ANSWER and slot.options["locked"]),
-            "source": slot.cell["source"],
-            "checksum": slot.options.get("checksum"),
-        }
-    return cells
+        past: History = old[origins[name]].history
+        part.history.added_late = past.added_late
+        part.history.former_names = [n for n in (*past.former_names, origins[name]) if n not in new]
 
 
-def _stored(db: Any, notebook: api.Notebook) -> dict[tuple[type, str], Any]:
-    return {
-        (kind, cell.name): cell
-        for kind in _KINDS
-        for cell in db.query(kind).filter_by(notebook_id=notebook.id)
-    }
+def _changes(
+    label: str, old: Mapping[str, Part], new: Mapping[str, Part], origins: Mapping[str, str]
+) -> Iterator[str]:
+    for name in new:
+        if name not in origins:
+            yield f"{label.format(name)} is new"
+        elif origins[name] != name:
+            yield f"{label.format(origins[name])} is now named {name}"
+    yield from (f"{label.format(name)} is gone" for name in old if name not in origins.values())
 
 
-def _same(wanted: Cells, stored: dict[tuple[type, str], Any]) -> bool:
-    return wanted.keys() == stored.keys() and all(
-        getattr(stored[key], name) == value
-        for key, fields in wanted.items()
-        for name, value in fields.items()
-    )
-
-
-def _apply(db: Any, notebook: api.Notebook, wanted: Cells, stored: dict[Any, Any]) -> None:
-    for key in stored.keys() - wanted.keys():
-        for table in (api.Grade, api.Comment):
-            db.query(table).filter_by(cell_id=stored[key].id).delete()
-        db.delete(stored[key])
-    for (kind, name), fields in wanted.items():
-        if cell := stored.get((kind, name)):
-            for field, value in fields.items():
-                setattr(cell, field, value)
-            continue
-        db.add(cell := kind(name=name, notebook=notebook, **fields))
-        db.flush()
-        for table, kinds in (
-            (api.Grade, (api.GradeCell, api.TaskCell)),
-            (api.Comment, (api.SolutionCell, api.TaskCell)),
-        ):
-            if kind in kinds:
-                db.add_all(table(cell_id=cell.id, notebook_id=s.id) for s in notebook.submissions)
-
-
-def _back_up(course: Course, assignment: str) -> None:
-    if path := database_file(course):
-        with contextlib.closing(sqlite3.connect(path)) as database:
-            content = database.serialize()
-        name = f"gradebook-{date.today()}-before-{assignment}-{digest(content)[:8]}.db"
-        replace_file(course.state / "backups" / name, content)
+def _cell_changes(
+    old: Mapping[str, BuiltCell], new: Mapping[str, BuiltCell], origins: Mapping[str, str]
+) -> Iterator[str]:
+    """A locked cell that carries no points may come and go."""
+    old, new = ({n: c for n, c in cells.items() if c.kinds} for cells in (old, new))
+    origins = {name: origin for name, origin in origins.items() if name in new and origin in old}
+    yield from _changes("the cell `{}`", old, new, origins)
+    for name, origin in origins.items():
+        before, after = old[origin], new[name]
+        if (before.cell_type, before.kinds) != (after.cell_type, after.kinds):
+            yield f"the cell `{name}` is now of another kind"
+        elif before.points != after.points:
+            yield f"the cell `{name}` is now worth {after.points:g} points, not {before.points:g}"

@@ -26,12 +26,15 @@ class Submission:
 
     @cached_property
     def digest(self) -> str:
-        return digest(digest_tree(self.files), self.problem)
+        """An empty timestamp file counts as none."""
+        files = {name: data for name, data in self.files.items() if data or name != TIMESTAMP}
+        return digest(digest_tree(files), self.problem)
 
     @property
     def receipts(self) -> dict[str, bytes]:
         """The files by which nbgrader's exchange finds the way back to the student."""
-        return {name: self.files[name] for name in (TIMESTAMP, SECRET) if name in self.files}
+        found = {name: self.files[name] for name in (TIMESTAMP, SECRET) if name in self.files}
+        return {TIMESTAMP: b""} | found  # `release_feedback` opens it even if there is no time.
 
     @property
     def work(self) -> dict[str, bytes]:
@@ -60,3 +63,11 @@ def read_folder(course: Course, student: str, folder: Path) -> Submission:
         except LogitlabError as error:
             submission.problem = f"{TIMESTAMP} cannot be used: {str(error).rstrip('.')}"
     return submission
+
+
+def remove_empty_timestamps(course: Course, assignment: str) -> None:
+    """One would keep the formgrader's list of submissions from loading."""
+    for student in course.submitters(assignment):
+        path = course.path("submitted", assignment, student) / TIMESTAMP
+        if path.is_file() and not path.stat().st_size:
+            path.unlink()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from logitlab.feedback import markup
 from logitlab.model.assignment import Assignment, Role
 from logitlab.model.results import NOT_ANSWERED, Finding
-from logitlab.model.standing import QuestionScore, Standing, Status
+from logitlab.model.standing import Mark, Standing, Status
 
 _BINS = 10
 
@@ -26,7 +26,7 @@ class Group:
 class QuestionResults:
     name: str
     points: float
-    scores: list[QuestionScore]
+    scores: list[Mark]
 
     @property
     def marked(self) -> list[float]:
@@ -45,7 +45,11 @@ def render_report(
     assignment: Assignment, standings: list[Standing], link: Callable[[str, str], str]
 ) -> str:
     """`link(student, notebook)` gives the address of a feedback page, or "" if there is none."""
-    graded = [standing for standing in standings if standing.entry and not standing.problem]
+    graded = [
+        standing
+        for standing in standings
+        if standing.marks and standing.status is not Status.NOT_GRADED
+    ]
     scores = [standing.score or 0 for standing in graded]
     bins = Counter(
         min(int(_BINS * max(s, 0) / (assignment.points or 1)), _BINS - 1) for s in scores
@@ -77,8 +81,9 @@ def _questions(assignment: Assignment, graded: list[Standing]) -> list[QuestionR
         rows = [standing.questions(template) for standing in graded]
         prefix = f"{template.name}: " if len(assignment.templates) > 1 else ""
         results += [
-            QuestionResults(prefix + column[0].name, column[0].points, list(column))
-            for column in zip(*rows, strict=True)
+            QuestionResults(prefix + name, rows[0][name].points, [row[name] for row in rows])
+            for name in template.questions
+            if rows
         ]
     return results
 

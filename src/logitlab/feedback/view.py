@@ -1,20 +1,19 @@
 """The part of a graded notebook that its author may see, and what to tell them about it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from logitlab.model.assignment import Cell, Notebook, Template
+from logitlab.model.notebooks import joined
 from logitlab.model.results import Finding, Remarks
-from logitlab.model.standing import QuestionScore, Sheet, Standing
+from logitlab.model.standing import Mark, Standing
 
 
 def student_cells(template: Template, notebook: Notebook) -> list[Cell]:
     """The cells without hidden tests or anything that came out of one."""
-    slots = {slot.grade_id: slot for slot in template.slots if slot.grade_id}
     cells = []
-    for cell in _joined(notebook["cells"]):
+    for cell in joined(notebook["cells"]):
         options = cell["metadata"].get("nbgrader", {})
-        slot = slots.get(options.get("grade_id"))
+        slot = template.by_grade_id.get(options.get("grade_id"))
         is_test = (
             cell["cell_type"] == "code" and options.get("grade") and not options.get("solution")
         )
@@ -34,53 +33,38 @@ def _only_comments(cell: Cell) -> bool:
     return all(line.strip()[:1] in ("", "#") for line in cell["source"].split("\n"))
 
 
-def _joined(value: Any, key: str = "") -> Any:
-    """nbformat may store any long text as a list of lines."""
-    if isinstance(value, dict):
-        return {name: _joined(inner, name) for name, inner in value.items()}
-    if not isinstance(value, list):
-        return value
-    if key in ("source", "text") or key.startswith(("text/", "image/")):
-        return "".join(value)
-    return [_joined(inner) for inner in value]
-
-
-@dataclass
-class Advice:
-    question: QuestionScore
-    findings: list[Finding]
-
-
 @dataclass
 class Summary:
     """What a feedback page and a returned notebook both say above the student's own cells."""
 
     standing: Standing
-    questions: list[QuestionScore]
-    advice: list[Advice]
+    questions: dict[str, Mark]
+    advice: dict[str, list[Finding]]
+    """For each question whose tests lost points."""
     repairs: list[str]
-    sheet: Sheet
+    comments: dict[str, str]
+    penalty: float
     points: float
 
     @property
     def score(self) -> float:
-        return self.sheet.earned - self.sheet.penalty
+        return sum(mark.score for mark in self.questions.values()) - self.penalty
 
     @property
     def pending_points(self) -> float:
-        return sum(question.points for question in self.questions if question.pending)
+        return sum(mark.points for mark in self.questions.values() if mark.pending)
 
 
 def summarise(template: Template, standing: Standing) -> Summary:
     remarks = standing.remarks.get(template.name, Remarks())
-    questions = standing.questions(template) if standing.entry else []
-    advice = []
-    for question in questions:
-        if question.score < question.points and not question.by_hand:
+    questions = standing.questions(template) if standing.marks else {}
+    advice = {}
+    for name, mark in questions.items():
+        if mark.score < mark.points and mark.is_test:
             hint = "A test of this question failed. Check it against each sentence of the task."
-            findings = [f for f in remarks.findings if f.question == question.name]
-            advice.append(Advice(question, findings or [Finding(question.name, "", hint)]))
-    sheet = standing.sheets.get(template.name, Sheet())
-    order = {slot.grade_id: position for position, slot in enumerate(template.slots)}
-    sheet.comments = dict(sorted(sheet.comments.items(), key=lambda item: order.get(item[0], 0)))
-    return Summary(standing, questions, advice, remarks.repairs, sheet, template.points)
+            findings = [finding for finding in remarks.findings if finding.question == name]
+            advice[name] = findings or [Finding(name, "", hint)]
+    given = standing.comments.get(template.name, {})
+    comments = {s.grade_id: given[s.grade_id] for s in template.slots if s.grade_id in given}
+    penalty = standing.penalties.get(template.name, 0)
+    return Summary(standing, questions, advice, remarks.repairs, comments, penalty, template.points)

@@ -1,10 +1,13 @@
 """The same workers as on this machine, started inside the workers of a Dask cluster."""
 
 import contextlib
+import logging
 import platform
 import queue
+import threading
+import time
 import uuid
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,6 +23,8 @@ from logitlab.sandbox import policy
 
 _LIBRARIES = ("numpy", "scipy", "matplotlib", "ipython")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_PATIENCE_SECONDS = 15
+_KEPT = "Every grade saved so far is kept. Mend the cluster and run the command again."
 
 # On a Dask worker: the helper processes of each batch that are not busy.
 _idle: dict[str, queue.SimpleQueue[Worker]] = {}
@@ -62,7 +67,7 @@ def _grade(batch: str, assignment: Assignment, wanted: dict[str, str], files: Fi
             worker.close()
 
 
-def _finish(batch: str) -> None:
+def _end_batch(batch: str) -> None:
     idle = _idle.pop(batch, None)
     while idle and not idle.empty():
         idle.get().close()
@@ -83,6 +88,9 @@ class ClusterPool:
         except BaseException:
             self._client.close()
             raise
+        self._waiting: set[Future[Outcome]] = set()
+        self._lock, self._closed, self._failure = threading.Lock(), threading.Event(), ""
+        threading.Thread(target=self._watch, args=(address,), daemon=True).start()
         # As a task rather than scattered data, it is sent again if the workers holding it die.
         self._assignment = self._client.submit(_itself, assignment, key=f"assignment-{self._batch}")
 
@@ -99,31 +107,70 @@ class ClusterPool:
             raise LogitlabError("\n".join([heading, *refused]))
         return int(sum(self._client.nthreads().values()))
 
+    def _watch(self, address: str) -> None:
+        """Dask would wait for ever for a worker to come, or for its scheduler to come back."""
+        last_seen = time.monotonic()
+        while not self._closed.wait(1):
+            try:
+                has_workers = self._client.sync(self._client.scheduler.ncores, callback_timeout=30)
+            except Exception:
+                return self._fail(f"The scheduler at {address} has stopped answering.")
+            if has_workers:
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > _PATIENCE_SECONDS:
+                return self._fail(f"The scheduler at {address} has lost its last worker.")
+
+    def _fail(self, cause: str) -> None:
+        self._failure = self._failure or f"{cause} {_KEPT}"
+        for result in list(self._waiting):
+            self._finish(result, LogitlabError(self._failure))
+
+    def _finish(self, result: Future[Outcome], ending: Outcome | LogitlabError) -> None:
+        with self._lock:
+            if result not in self._waiting:
+                return
+            self._waiting.remove(result)
+        if isinstance(ending, Outcome):
+            result.set_result(ending)
+        else:
+            result.set_exception(ending)
+
     def submit(self, files: Files) -> Future[Outcome]:
         result: Future[Outcome] = Future()
 
         def deliver(task: Any) -> None:
             try:
-                result.set_result(task.result())
+                self._finish(result, task.result())
             except LogitlabError as error:
-                result.set_exception(error)
+                self._finish(result, error)
+            except (CancelledError, OSError):
+                self._fail("The scheduler has stopped answering.")
             except BaseException as error:
                 problem = f"the cluster failed ({type(error).__name__})"
-                result.set_result(Outcome(problem=problem, our_fault=True))
+                self._finish(result, Outcome(problem=problem, our_fault=True))
 
+        self._waiting.add(result)
         arguments = self._batch, self._assignment, self._wanted, files
-        self._client.submit(_grade, *arguments, pure=False).add_done_callback(deliver)
+        try:
+            self._client.submit(_grade, *arguments, pure=False).add_done_callback(deliver)
+        except Exception:
+            self._fail("The scheduler has stopped answering.")
+        if self._failure:
+            raise LogitlabError(self._failure)
         return result
 
     def close(self) -> None:
+        self._closed.set()
         with contextlib.suppress(Exception):
-            self._client.run(_finish, self._batch, on_error="ignore")
-        self._client.close()
+            if not self._failure:
+                self._client.run(_end_batch, self._batch, on_error="ignore")
+        with contextlib.suppress(Exception):
+            self._client.close(timeout=5)
 
 
 def _connect(address: str) -> Any:
     try:
-        from distributed import Client
+        from distributed import Client, Security
     except ImportError:
         raise LogitlabError(
             '--cluster needs Dask: pip install ".[cluster]" in logitlab\'s folder.'
@@ -134,6 +181,16 @@ def _connect(address: str) -> Any:
             f"{address} would carry the key and students' work over the network unencrypted. "
             "Use a tls:// address, or a tunnel to localhost."
         )
+    try:
+        security = Security().get_connection_args("client")
+    except (OSError, ValueError) as error:
+        raise LogitlabError(f"Dask's TLS certificate or key cannot be used: {error}") from error
+    if parts.scheme == "tls" and security["ssl_context"] is None:
+        raise LogitlabError(
+            f"{address} needs a certificate, and Dask has been given none. Set the "
+            "DASK_DISTRIBUTED__COMM__TLS variables, as docs/cluster.md shows."
+        )
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs tracebacks; we say why.
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

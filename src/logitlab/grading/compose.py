@@ -1,20 +1,19 @@
 """Writing down a run as a graded notebook, with the remarks that go with it."""
 
-from logitlab.files import digest
 from logitlab.grading.execute import Run
 from logitlab.grading.outputs import Output
 from logitlab.grading.pictures import Painter
 from logitlab.model import inert
-from logitlab.model.assignment import Cell, Role, Slot
+from logitlab.model.assignment import Cell, Slot
 from logitlab.model.results import GradedNotebook, Remarks
-from logitlab.repair.code import definitions, squeezed
+from logitlab.repair.code import definitions
 from logitlab.repair.rebuild import Placed, Rebuilt
 
 
 def compose(rebuilt: Rebuilt, run: Run, painter: Painter) -> GradedNotebook:
     cells = []
     findings = {(finding.question, finding.mistake): finding for finding in run.findings}
-    remarks = Remarks(list(rebuilt.repairs), list(findings.values()))
+    remarks = Remarks(list(rebuilt.repairs), list(findings.values()), dict(rebuilt.doubts))
     for number, placed in enumerate(rebuilt.cells, start=1):
         cell = _cell(placed, number)
         if placed.is_code:
@@ -28,12 +27,9 @@ def compose(rebuilt: Rebuilt, run: Run, painter: Painter) -> GradedNotebook:
             elif placed.slot and placed.piece and definitions(placed.source):
                 remarks.repairs += _failed_lines(placed.slot, shown)
         cells.append(cell)
-    template = rebuilt.template
-    remarks.answers = {slot.grade_id: _work_behind(rebuilt, slot) for slot in template.scored}
-    remarks.tests = [slot.grade_id for slot in template.scored if slot.is_test]
-    for grade_id in rebuilt.unsettled:
-        remarks.doubts[grade_id] = ""
-    return GradedNotebook(template.name, template.notebook(cells), remarks)
+    notebook = rebuilt.template.notebook(cells)
+    notebook["metadata"] = {**notebook["metadata"], "logitlab": {}}  # It says who graded it.
+    return GradedNotebook(rebuilt.template.name, notebook, remarks)
 
 
 def doubts(name: str, cells: list[Placed], run: Run, other: Run) -> dict[str, str]:
@@ -83,14 +79,3 @@ def _failed_lines(slot: Slot, outputs: list[Output]) -> list[str]:
         f"A line in the cell `{slot.grade_id}` failed ({', '.join(list(kinds)[:3])}) and was "
         "skipped; the rest of the cell counts."
     ]
-
-
-def _work_behind(rebuilt: Rebuilt, slot: Slot) -> str:
-    question = rebuilt.template.question_of(slot.grade_id)
-    answer = [c for c in rebuilt.cells if c.slot and c.slot.grade_id in (slot.grade_id, question)]
-    answer = [c for c in answer if c.slot and c.slot.role is Role.ANSWER]
-    if not answer:
-        answer = [c for c in rebuilt.cells if c.piece and (c.is_code or not slot.is_test)]
-    parts = [squeezed(cell.source) if not cell.is_code else cell.source.strip() for cell in answer]
-    images = [str(cell.piece.attachments) for cell in answer if cell.piece]
-    return digest(*parts, *(image for image in images if image != "{}"))

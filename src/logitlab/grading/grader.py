@@ -14,7 +14,7 @@ from logitlab.grading.compose import compose, doubts
 from logitlab.grading.execute import Run, execute
 from logitlab.grading.judge import Judge
 from logitlab.grading.pictures import Painter
-from logitlab.grading.student import Exhausted, Student
+from logitlab.grading.process import Exhausted, StudentProcess
 from logitlab.model.assignment import Assignment, Template
 from logitlab.model.results import GradedNotebook, NotGraded, Outcome
 from logitlab.repair.choose import choose, own_files
@@ -62,7 +62,7 @@ class Grader:
 
         def start() -> Judge:
             scratch = self._home / "scratch"
-            student = Student(self._nursery, scratch, files, self._classes[template.name])
+            student = StudentProcess(self._nursery, scratch, files, self._classes[template.name])
             return Judge(template, student, modules, self._assignment.limits.cpu_seconds)
 
         return execute(cells, start, template.answer_names)

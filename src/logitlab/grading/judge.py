@@ -16,7 +16,7 @@ import numpy as np
 
 from logitlab.files import digest
 from logitlab.grading.outputs import Output
-from logitlab.grading.student import Stopped, Student, stop_output
+from logitlab.grading.process import Stopped, StudentProcess, stop_output
 from logitlab.model.assignment import Role, Slot, Template
 from logitlab.model.results import Finding
 from logitlab.sandbox.statements import Import, bound_names, parse
@@ -43,7 +43,11 @@ class Judge:
     """One notebook's test cells, which share their variables as they would in a kernel."""
 
     def __init__(
-        self, template: Template, student: Student, student_modules: set[str], cpu_seconds: float
+        self,
+        template: Template,
+        student: StudentProcess,
+        student_modules: set[str],
+        cpu_seconds: float,
     ) -> None:
         self.student = student
         self.findings: list[Finding] = []

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from logitlab.grading.outputs import Output
-from logitlab.grading.student import Exhausted, Stopped, Student
+from logitlab.grading.process import Exhausted, Stopped, StudentProcess
 from logitlab.model.assignment import Assignment
 from logitlab.sandbox.nursery import Nursery
 from logitlab.wire.failures import error_output
@@ -21,7 +21,7 @@ class Painter:
 
     def __init__(self, nursery: Nursery, scratch: Path, assignment: Assignment) -> None:
         self._is_wanted = assignment.draws_pictures
-        self._start = functools.partial(Student, nursery, scratch, assignment.support)
+        self._start = functools.partial(StudentProcess, nursery, scratch, assignment.support)
         self._process = self._start()
         self._paint = functools.lru_cache(maxsize=512)(self._draw)
 

@@ -36,7 +36,7 @@ def require_sandbox(limits: Limits) -> None:
         raise LogitlabError("Grading needs Linux or macOS. On Windows, run it under WSL 2.")
     if limits.sandbox and (reason := policy.missing()):
         raise LogitlabError(
-            f"Student code cannot be confined here: {reason}. Nothing was graded.\n"
+            f"StudentProcess code cannot be confined here: {reason}. Nothing was graded.\n"
             "Grade on a recent Linux (a virtual machine will do), or on Linux workers with "
             "--cluster.\nIf you trust every submission with all of your files, pass --no-sandbox "
             "or set c.Logitlab.sandbox = False."

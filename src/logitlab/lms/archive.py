@@ -23,7 +23,7 @@ _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpo
 
 
 @dataclass(frozen=True)
-class Entry:
+class ArchiveFile:
     parts: tuple[str, ...]
     size: int
     read: Callable[[], bytes]
@@ -36,12 +36,12 @@ class Entry:
     def is_zip(self) -> bool:
         return self.parts[-1].lower().endswith(".zip")
 
-    def named(self, *parts: str) -> "Entry":
-        return Entry(parts, self.size, self.read)
+    def named(self, *parts: str) -> "ArchiveFile":
+        return ArchiveFile(parts, self.size, self.read)
 
 
 @contextlib.contextmanager
-def open_archive(path: Path) -> Iterator[list[Entry]]:
+def open_archive(path: Path) -> Iterator[list[ArchiveFile]]:
     if path.is_dir():
         yield _checked(str(path), _folder_entries(path))
     elif path.is_file():
@@ -51,13 +51,15 @@ def open_archive(path: Path) -> Iterator[list[Entry]]:
         raise LogitlabError(f"There is no file or folder {path}.")
 
 
-def unpack(entry: Entry) -> list[Entry]:
+def unpack(entry: ArchiveFile) -> list[ArchiveFile]:
     """The entries of a zip inside the archive, which together count as one file."""
     inner = _zip_entries(entry.name, io.BytesIO(entry.read()))
     return _checked(entry.name, inner, MAX_FILE_BYTES)
 
 
-def _checked(label: str, entries: Iterator[Entry], room: int = MAX_TOTAL_BYTES) -> list[Entry]:
+def _checked(
+    label: str, entries: Iterator[ArchiveFile], room: int = MAX_TOTAL_BYTES
+) -> list[ArchiveFile]:
     kept, total = [], 0
     for count, entry in enumerate(entries, start=1):
         total += entry.size
@@ -84,20 +86,20 @@ def _parts(label: str, name: str) -> tuple[str, ...]:
     return parts
 
 
-def _folder_entries(folder: Path) -> Iterator[Entry]:
+def _folder_entries(folder: Path) -> Iterator[ArchiveFile]:
     for parent, folders, names in os.walk(folder):
         for name in (*folders, *names):
             path = Path(parent, name)
             status, relative = path.lstat(), path.relative_to(folder).as_posix()
             if stat.S_ISREG(status.st_mode):
-                yield Entry(_parts(str(folder), relative), status.st_size, path.read_bytes)
+                yield ArchiveFile(_parts(str(folder), relative), status.st_size, path.read_bytes)
             elif not stat.S_ISDIR(status.st_mode):
                 raise LogitlabError(
                     f"{folder} holds a link, {relative}, which could lead anywhere."
                 )
 
 
-def _zip_entries(label: str, file: io.BufferedIOBase) -> Iterator[Entry]:
+def _zip_entries(label: str, file: io.BufferedIOBase) -> Iterator[ArchiveFile]:
     with _zip_errors(label):
         archive = zipfile.ZipFile(file)
     for info in archive.infolist():
@@ -107,7 +109,7 @@ def _zip_entries(label: str, file: io.BufferedIOBase) -> Iterator[Entry]:
             )
         if not info.filename.endswith(("/", "\\")):
             read = functools.partial(_extract, label, archive, info)
-            yield Entry(_parts(label, info.filename), info.file_size, read)
+            yield ArchiveFile(_parts(label, info.filename), info.file_size, read)
 
 
 def _extract(label: str, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from logitlab.errors import LogitlabError
-from logitlab.lms.layouts import Download, Parcel
+from logitlab.lms.downloads import Download, Parcel, System
 from logitlab.lms.roster import Person, Roster, letters, name_forms, plain_id
 
 
@@ -93,14 +93,14 @@ class Directory:
         """The student whose parcel this is. With a `roster`, nobody outside it is added."""
         first, _, last = parcel.label.rpartition(" ")
         person = Person(first, last)
-        if download.layout == "plain":
+        if download.system is System.PLAIN:
             who = self._by_label(parcel.label, roster)
             person = Person(ids=[parcel.label])
         elif parcel.number.startswith("anon-"):
             key = f"anonymous:{self._assignment} {parcel.number}"
             return self._by_key.get(key) or self._add(parcel.number, {key})
         else:
-            is_canvas = download.layout == "canvas"
+            is_canvas = download.system is System.CANVAS
             setattr(person, "canvas_id" if is_canvas else "participant", parcel.number)
             who = self.find(person)
             if who and not is_canvas:
@@ -110,7 +110,9 @@ class Directory:
             raise Unmatched("nobody in the roster has this id or name")
         if who is None:
             return self._learn(None, person)
-        self._remember(who, person.keys(self._assignment) if download.layout != "plain" else set())
+        self._remember(
+            who, person.keys(self._assignment) if download.system is not System.PLAIN else set()
+        )
         return who
 
     def require_same_name(self, who: str, label: str) -> None:

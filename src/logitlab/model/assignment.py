@@ -1,10 +1,11 @@
 """An assignment as the grader needs it: complete in itself, so that it can travel to a worker."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from logitlab.sandbox import policy
 from logitlab.sandbox.limits import Limits
 
 Cell = dict[str, Any]
@@ -33,7 +34,9 @@ class Slot:
     checksum: str = ""
     """nbgrader's checksum of the released cell, by which a copy from an older release is known."""
     added_late: bool = False
-    """The cell was added after grading began, so a submission is not expected to have it."""
+    """An earlier release lacked the cell, so a submission is not expected to have it."""
+    former_ids: tuple[str, ...] = ()
+    """The grade ids that it had in earlier releases."""
 
     @cached_property
     def options(self) -> dict[str, Any]:
@@ -61,6 +64,11 @@ class Slot:
         return Role.GIVEN if self.grade_id else Role.FREE
 
     @property
+    def is_recorded(self) -> bool:
+        """Whether nbgrader's gradebook has a row for it."""
+        return any(self.options.get(flag) for flag in ("grade", "solution", "locked", "task"))
+
+    @property
     def is_test(self) -> bool:
         return self.role is Role.TEST
 
@@ -73,13 +81,24 @@ class Slot:
         return STUDENT_PROCESS_TAG in self.cell["metadata"].get("tags", [])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Template:
     """One of the instructor's notebooks."""
 
     name: str
     slots: tuple[Slot, ...]
     metadata: dict[str, Any]
+    release: bytes = b""
+    """The file that students get."""
+    former_names: tuple[str, ...] = ()
+    added_late: bool = False
+    """The notebook was added after work had been handed in."""
+
+    @cached_property
+    def by_grade_id(self) -> dict[str, Slot]:
+        """The slots under every grade id that they have or have had."""
+        former = {old: slot for slot in self.slots for old in slot.former_ids}
+        return former | {slot.grade_id: slot for slot in self.slots if slot.grade_id}
 
     @cached_property
     def answer_names(self) -> list[str]:
@@ -144,11 +163,19 @@ class Assignment:
     editable: tuple[str, ...] = ()
     """Released files that students edit and hand in."""
     draws_pictures: bool = True
-    landmarks: dict[str, frozenset[str]] = field(default_factory=dict)
-    """What each of the notebooks can be recognised by."""
     others: dict[str, frozenset[str]] = field(default_factory=dict)
     """The landmarks of the course's other notebooks, to tell when one is handed in by mistake."""
 
     @property
     def points(self) -> float:
         return sum(template.points for template in self.templates)
+
+    def trusted(self) -> "Assignment":
+        """For running only the course's own code, which needs no sandbox where there is none."""
+        sandbox = self.limits.sandbox and policy.missing() is None
+        return replace(self, limits=replace(self.limits, sandbox=sandbox))
+
+    @property
+    def release(self) -> dict[str, bytes]:
+        """Every file that students get."""
+        return self.support | {f"{t.name}.ipynb": t.release for t in self.templates}

@@ -1,7 +1,6 @@
 """What grading a submission produces."""
 
-import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from logitlab.model.assignment import Notebook
 
@@ -34,14 +33,6 @@ class Remarks:
     findings: list[Finding] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)
     """Cells that a person must settle, by grade id, each with the reason."""
-    tests: list[str] = field(default_factory=list)
-    """The cells that were scored automatically."""
-    answers: dict[str, str] = field(default_factory=dict)
-    """A hash of the work behind each scored cell, to tell whether a manual mark still applies."""
-
-    def for_showing(self) -> "Remarks":
-        """A copy small enough to hold for each student of a large class."""
-        return replace(self, tests=[sys.intern(cell) for cell in self.tests], answers={})
 
 
 @dataclass

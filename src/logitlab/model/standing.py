@@ -1,8 +1,9 @@
-"""Where one student stands on one assignment: the gradebook's marks joined with our record."""
+"""Where one student stands on one assignment. Every page, report and export is made from this."""
 
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from logitlab.model.assignment import Template
 from logitlab.model.results import Remarks
@@ -18,72 +19,57 @@ class Status(enum.StrEnum):
 
 @dataclass(slots=True)
 class Mark:
-    """One row of nbgrader's grade table."""
+    """The points for one cell, or the sum of those for one question."""
 
+    points: float
+    is_test: bool
     auto: float | None = None
     manual: float | None = None
     extra: float | None = None
     pending: bool = True
+    doubt: str = ""
+    """Why a person has to look, where that is out of the ordinary."""
+    earlier: float | None = None
+    """What a marker gave to an answer that this one has replaced."""
 
     @property
     def score(self) -> float:
+        """Until a mark is settled, only its automatic part counts."""
+        if self.pending:
+            return self.auto or 0.0
         base = self.auto if self.manual is None else self.manual
         return 0.0 if base is None else base + (self.extra or 0)
 
 
 @dataclass(slots=True)
-class Sheet:
-    """What the gradebook holds for one submitted notebook."""
-
-    marks: dict[str, Mark] = field(default_factory=dict)
-    comments: dict[str, str] = field(default_factory=dict)
-    penalty: float = 0.0
-
-    @property
-    def earned(self) -> float:
-        return sum(mark.score for mark in self.marks.values())
-
-
-@dataclass(slots=True)
-class Entry:
-    """What the gradebook holds for one submission. Times are in UTC, without a zone."""
-
-    timestamp: datetime | None = None
-    extension: timedelta | None = None
-    sheets: dict[str, Sheet] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class QuestionScore:
-    name: str
-    score: float
-    points: float
-    pending: bool
-    by_hand: bool
-
-
-@dataclass(slots=True)
 class Standing:
+    """Marks, comments, remarks and penalties are by notebook. Times are in UTC, without a zone."""
+
     student: str
     name: str = ""
-    entry: Entry | None = None
+    marks: dict[str, dict[str, Mark]] = field(default_factory=dict)
+    comments: dict[str, dict[str, str]] = field(default_factory=dict)
     remarks: dict[str, Remarks] = field(default_factory=dict)
+    penalties: dict[str, float] = field(default_factory=dict)
     problem: str = ""
-    """Why the latest submission was not graded. An earlier grade may still be in `entry`."""
+    """Why the latest submission was not graded. The marks may be those of an earlier one."""
+    is_outdated: bool = False
+    """The work or the assignment has changed since the work was last looked at."""
+    handed_in: datetime | None = None
     lateness: str = ""
     """A sentence about the deadline, if it was missed."""
 
-    @property
-    def sheets(self) -> dict[str, Sheet]:
-        return self.entry.sheets if self.entry else {}
+    def cells(self) -> Iterator[tuple[str, Mark]]:
+        for marks in self.marks.values():
+            yield from marks.items()
 
     @property
     def status(self) -> Status:
-        if self.problem:
+        if self.problem or self.is_outdated:
             return Status.NOT_GRADED
-        if not self.entry:
+        if not self.marks:
             return Status.MISSING
-        if any(mark.pending for sheet in self.sheets.values() for mark in sheet.marks.values()):
+        if any(mark.pending for _, mark in self.cells()):
             return Status.WAITING
         return Status.REPAIRED if self.repairs else Status.GRADED
 
@@ -91,16 +77,17 @@ class Standing:
     def is_final(self) -> bool:
         return self.status in (Status.GRADED, Status.REPAIRED)
 
+    def earned(self, notebook: str) -> float:
+        return sum(mark.score for mark in self.marks.get(notebook, {}).values())
+
     @property
     def penalty(self) -> float:
-        return sum(sheet.penalty for sheet in self.sheets.values())
+        return sum(self.penalties.values())
 
     @property
     def score(self) -> float | None:
         """The points so far, less any late penalty; None if nothing has been graded."""
-        if not self.entry:
-            return None
-        return sum(sheet.earned for sheet in self.sheets.values()) - self.penalty
+        return sum(map(self.earned, self.marks)) - self.penalty if self.marks else None
 
     @property
     def repairs(self) -> list[str]:
@@ -110,16 +97,12 @@ class Standing:
     def flags(self) -> list[str]:
         """The reasons why this submission needs a person's attention."""
         flags = []
-        if self.problem:
-            kept = " The grade of the earlier submission stays." if self.entry else ""
+        if self.is_outdated:
+            flags.append("Not graded: the work is new, or it or the assignment has changed.")
+        elif self.problem:
+            kept = " The grade of the earlier submission stays." if self.marks else ""
             flags.append(f"Not graded: {self.problem}.{kept}")
-        for notebook, remarks in self.remarks.items():
-            marks = self.sheets[notebook].marks if notebook in self.sheets else {}
-            flags += [
-                reason
-                for cell, reason in remarks.doubts.items()
-                if reason and cell in marks and marks[cell].pending
-            ]
+        flags += [mark.doubt for _, mark in self.cells() if mark.pending and mark.doubt]
         return list(dict.fromkeys(flags))
 
     @property
@@ -127,24 +110,37 @@ class Standing:
         """Test cells where a manual mark hides a different automatic score."""
         return [
             f"`{cell}` is marked {mark.manual:g} by hand, but its test now gives {mark.auto:g}."
-            for notebook, sheet in self.sheets.items()
-            for cell, mark in sheet.marks.items()
-            if mark.manual is not None and mark.auto is not None and mark.manual != mark.auto
-            if notebook in self.remarks and cell in self.remarks[notebook].tests
+            for cell, mark in self.cells()
+            if mark.is_test and mark.manual is not None and mark.auto not in (None, mark.manual)
         ]
 
-    def questions(self, template: Template) -> list[QuestionScore]:
-        marks = self.sheets[template.name].marks if template.name in self.sheets else {}
-        rows = []
-        for name, slots in template.questions.items():
-            mine = [marks.get(slot.grade_id, Mark()) for slot in slots]
-            rows.append(
-                QuestionScore(
-                    name,
-                    score=sum(mark.score for mark in mine),
-                    points=sum(slot.points or 0 for slot in slots),
-                    pending=any(mark.pending for mark in mine),
-                    by_hand=not any(slot.is_test for slot in slots),
-                )
-            )
-        return rows
+    @property
+    def reopened(self) -> list[str]:
+        """Answers that have changed since they were marked."""
+        return [
+            f"`{cell}` has changed since it was marked {mark.earlier:g}."
+            for cell, mark in self.cells()
+            if mark.pending and mark.earlier is not None
+        ]
+
+    def questions(self, template: Template) -> dict[str, Mark]:
+        """One mark for each question. A cell that is worth nothing counts if it got something."""
+        marks = self.marks.get(template.name, {})
+        groups: dict[str, list[Mark]] = {}
+        for slot in template.scored:
+            mark = marks.get(slot.grade_id) or Mark(slot.points or 0, slot.is_test)
+            groups.setdefault(template.question_of(slot.grade_id), []).append(mark)
+        return {
+            name: _added_up(group)
+            for name, group in groups.items()
+            if any(mark.points or mark.score for mark in group)
+        }
+
+
+def _added_up(marks: list[Mark]) -> Mark:
+    return Mark(
+        points=sum(mark.points for mark in marks),
+        is_test=any(mark.is_test for mark in marks),
+        auto=sum(mark.score for mark in marks),
+        pending=any(mark.pending for mark in marks),
+    )

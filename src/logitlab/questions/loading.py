@@ -17,7 +17,7 @@ def load_checks(assignment: str, fresh: bool) -> ModuleType:
             del sys.modules[name]
     if "checks" not in sys.modules:
         folders = [Path.cwd(), *Path.cwd().parents]
-        root = next((f for f in folders if (f / "nbgrader_config.py").is_file()), None)
+        root = next((f for f in folders if any(f.glob("nbgrader_config.*"))), None)
         if root is None:
             raise RuntimeError("hidden tests run inside the course, below nbgrader_config.py")
         spec = importlib.machinery.ModuleSpec("checks", None, is_package=True)

@@ -1,5 +1,6 @@
 """Choosing, for each of an assignment's notebooks, the file that the student meant."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -47,9 +48,11 @@ def own_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, b
     }
 
 
+@functools.lru_cache(maxsize=64)
 def landmarks(template: Template) -> frozenset[str]:
     """What a copy of this notebook can be known by, whatever else has happened to it."""
     marks = {f"name {name}" for name in template.answer_names}
+    marks |= {f"id {grade_id}" for grade_id in template.by_grade_id}
     for slot in template.slots:
         marks |= _marks(Piece(slot.released, "markdown", slot.grade_id))
     return frozenset(marks)
@@ -91,12 +94,15 @@ def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[Rebuilt]:
             rebuilt = attempts[name]
             notes = [f"{problem}, so it was set aside." for problem in problems]
             notes += [f"{other} adds nothing to {name}." for other in attempts if other != name]
-            if name != expected:
+            if name != expected and name.removesuffix(".ipynb") not in template.former_names:
                 notes.append(f"{name} was graded as {expected}.")
             rebuilt.repairs[:0] = notes
         else:
             rebuilt = rebuild(template, [])
             rebuilt.repairs = [f"{expected} was not handed in, so it earns no points."]
+            if template.added_late:
+                reason = f"{expected} was added after work had been handed in, so a marker decides."
+                rebuilt.doubts = {slot.grade_id: reason for slot in template.scored if slot.points}
         chosen.append(rebuilt)
     return chosen
 
@@ -117,11 +123,11 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
         def fit(known: frozenset[str], marks: list[set[str]] = marks) -> int:
             return sum(len(found & known) for found in marks)
 
-        fits = {t.name: fit(assignment.landmarks[t.name]) for t in assignment.templates}
+        fits = {t.name: fit(landmarks(t)) for t in assignment.templates}
         best = max(assignment.templates, key=lambda t: (fits[t.name], f"{t.name}.ipynb" == name))
         rival = max(assignment.others, key=lambda other: fit(assignment.others[other]), default="")
         strangers = {f"id {p.grade_id}" for p in pieces if p.grade_id}
-        strangers -= assignment.landmarks[best.name]
+        strangers -= landmarks(best)
         if rival and fit(assignment.others[rival]) > fits[best.name]:
             pile.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
         elif fits[best.name] == 0 or len(strangers) > fits[best.name]:

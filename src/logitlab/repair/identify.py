@@ -20,8 +20,8 @@ _SIMILAR = 85
 
 def identify(template: Template, pieces: list[Piece], repairs: list[str]) -> Claims:
     """Match cells by id, then by text. Cells that were retyped or cut in two are mended first."""
-    by_grade_id = {slot.grade_id: i for i, slot in enumerate(template.slots) if slot.grade_id}
     by_cell_id = {slot.cell["id"]: i for i, slot in enumerate(template.slots)}
+    by_grade_id = {name: by_cell_id[s.cell["id"]] for name, s in template.by_grade_id.items()}
     claims = {p: by_grade_id.get(p.grade_id, by_cell_id.get(p.cell_id)) for p in pieces}
     has_ids = {claims[p] for p in pieces if p.grade_id}
     if any(

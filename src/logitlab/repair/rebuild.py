@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from logitlab.model.assignment import Role, Slot, Template
 from logitlab.repair.code import binds, definitions, needs, squeezed, without
 from logitlab.repair.identify import identify
-from logitlab.repair.layout import Layout, lay_out, real_definitions
+from logitlab.repair.placing import Placement, place, real_definitions
 from logitlab.repair.reading import Piece
 
 _MAX_READINGS = 6
@@ -35,8 +35,8 @@ class Rebuilt:
     repairs: list[str]
     other_readings: list[tuple[str, list[Placed]]] = field(default_factory=list)
     """Where a name has rival definitions: the name, and the cells with another rival chosen."""
-    unsettled: list[str] = field(default_factory=list)
-    """Written answers that seem blank, in a notebook with text that could not be placed."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Cells that a person must settle, each with the reason if the student need be told one."""
 
     @property
     def work(self) -> set[tuple[str, str]]:
@@ -51,41 +51,42 @@ class Rebuilt:
 
 def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
     repairs: list[str] = []
-    layout = lay_out(template, identify(template, pieces, repairs), repairs)
-    cells = _hoist(_arrange(layout), repairs)
+    placement = place(template, identify(template, pieces, repairs), repairs)
+    cells = _hoist(_arrange(placement), repairs)
     _drop_stale_stubs(template, cells, repairs)
     rebuilt = Rebuilt(template, cells, list(dict.fromkeys(repairs)))
-    rebuilt.other_readings = _other_readings(layout, cells)[:_MAX_READINGS]
-    if any(piece.kind == "markdown" for piece in layout.extras()):
-        rebuilt.unsettled = [
-            slot.grade_id
+    rebuilt.other_readings = _other_readings(placement, cells)[:_MAX_READINGS]
+    if any(piece.kind == "markdown" for piece in placement.extras()):
+        # A written answer that seems blank may be among the text that could not be placed.
+        rebuilt.doubts = {
+            slot.grade_id: ""
             for index, slot in enumerate(template.slots)
-            if slot.role is Role.ANSWER and slot.points and index not in layout.homes
-        ]
+            if slot.role is Role.ANSWER and slot.points and index not in placement.homes
+        }
     return rebuilt
 
 
-def _arrange(layout: Layout) -> list[Placed]:
-    slots = layout.template.slots
-    home_of = {piece: index for index, piece in layout.homes.items()}
+def _arrange(placement: Placement) -> list[Placed]:
+    slots = placement.template.slots
+    home_of = {piece: index for index, piece in placement.homes.items()}
     # Nothing shown to a student may run after a hidden test, so none is put after the last ones.
     last = max((i for i, s in enumerate(slots) if s.is_code and not s.is_hidden), default=-1)
     last = next((i - 1 for i in range(last + 1, len(slots)) if slots[i].is_hidden), len(slots) - 1)
     following: dict[int, list[Piece]] = {}
     seen, anchor, above = set(), -1, -1
-    for piece in layout.own:
-        if layout.after[piece] != above:
-            anchor = above = layout.after[piece]
+    for piece in placement.own:
+        if placement.after[piece] != above:
+            anchor = above = placement.after[piece]
         if piece in home_of:
             anchor = home_of[piece]
             seen.add(anchor)
-        elif (origin := layout.claims[piece]) is not None:  # Part of a cell that was split.
+        elif (origin := placement.claims[piece]) is not None:  # Part of a cell that was split.
             following.setdefault(origin - (origin not in seen), []).append(piece)
         else:
             following.setdefault(min(anchor, last), []).append(piece)
     cells = [Placed(None, piece) for piece in following.get(-1, [])]
     for index, slot in enumerate(slots):
-        cells.append(Placed(slot, layout.homes.get(index)))
+        cells.append(Placed(slot, placement.homes.get(index)))
         cells += [Placed(None, piece) for piece in following.get(index, [])]
     return cells
 
@@ -127,12 +128,12 @@ def _drop_stale_stubs(template: Template, cells: list[Placed], repairs: list[str
                     repairs.append(f"An unanswered copy of `{name}` was commented out.")
 
 
-def _other_readings(layout: Layout, cells: list[Placed]) -> list[tuple[str, list[Placed]]]:
+def _other_readings(placement: Placement, cells: list[Placed]) -> list[tuple[str, list[Placed]]]:
     readings = []
-    for index, slot in enumerate(layout.template.slots):
+    for index, slot in enumerate(placement.template.slots):
         for name in slot.names:
             rivals = [c for c in cells if c.piece and real_definitions(c.piece, name, slot)]
-            if len(rivals) < 2 or _last_is_clearly_meant(layout, index, cells, rivals):
+            if len(rivals) < 2 or _last_is_clearly_meant(placement, index, cells, rivals):
                 continue
             versions = {ast.dump(definitions(c.source)[name][-1]): c for c in rivals}
             for chosen in versions.values():
@@ -142,10 +143,10 @@ def _other_readings(layout: Layout, cells: list[Placed]) -> list[tuple[str, list
 
 
 def _last_is_clearly_meant(
-    layout: Layout, index: int, cells: list[Placed], rivals: list[Placed]
+    placement: Placement, index: int, cells: list[Placed], rivals: list[Placed]
 ) -> bool:
     """It is the one true answer cell, or a correction between that cell and its first test."""
-    with_id = [c for c in rivals if c.piece and layout.claims.get(c.piece) == index]
+    with_id = [c for c in rivals if c.piece and placement.claims.get(c.piece) == index]
     if len(with_id) != 1:
         return False
     positions = {id(cell): position for position, cell in enumerate(cells)}

@@ -1,17 +1,24 @@
 """Telling what kind of download an archive is, and sorting its files into one parcel a student."""
 
+import enum
 import re
 import statistics
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from logitlab.lms.archive import Entry, unpack
+from logitlab.lms.archive import ArchiveFile, unpack
 from logitlab.lms.roster import letters, plain_id
 
 _MOODLE = re.compile(r"(.*?)_(\d+)_assignsubmission_([a-z0-9]+)(?:_(.*))?")
 _CANVAS_ANONYMOUS = re.compile(r"(?i:(late_)?anon)_([A-Za-z0-9]+)_(\d+)_(.+)")
 _CANVAS_IDS = re.compile(r"(?=(_(?i:late))?_([1-9]\d*)_([1-9]\d*)_(.+))")
 _WORK = (".ipynb", ".zip")
+
+
+class System(enum.StrEnum):
+    PLAIN = "plain"
+    CANVAS = "canvas"
+    MOODLE = "moodle"
 
 
 @dataclass
@@ -21,14 +28,14 @@ class Parcel:
     label: str
     number: str = ""
     late: bool = False
-    files: list[Entry] = field(default_factory=list)
+    files: list[ArchiveFile] = field(default_factory=list)
     uploads: list[str] = field(default_factory=list)
     """The names under which Canvas would take each file back."""
 
 
 @dataclass
 class Download:
-    layout: str
+    system: System
     parcels: dict[str, Parcel] = field(default_factory=dict)
     strays: dict[str, str] = field(default_factory=dict)
     """Files that belong to no parcel, each with the reason."""
@@ -47,7 +54,7 @@ class _CanvasName:
 
 
 def sort_files(
-    entries: list[Entry],
+    entries: list[ArchiveFile],
     assignments: list[str],
     notebooks: list[str],
     canvas_names: Mapping[str, set[str]],
@@ -59,7 +66,9 @@ def sort_files(
     return _lms_download(entries, canvas_names) or _plain(entries, assignments, notebooks)
 
 
-def _lms_download(entries: list[Entry], canvas_names: Mapping[str, set[str]]) -> Download | None:
+def _lms_download(
+    entries: list[ArchiveFile], canvas_names: Mapping[str, set[str]]
+) -> Download | None:
     work = [entry for entry in entries if entry.name.lower().endswith(_WORK)] or entries
     canvas = [r[0] for e in work if (r := _canvas_readings(e.parts[-1])) and len(e.parts) < 3]
     moodle = sum(any(map(_MOODLE.fullmatch, entry.parts)) for entry in work)
@@ -71,8 +80,8 @@ def _lms_download(entries: list[Entry], canvas_names: Mapping[str, set[str]]) ->
     return None
 
 
-def _moodle(entries: list[Entry]) -> Download:
-    download = Download("moodle")
+def _moodle(entries: list[ArchiveFile]) -> Download:
+    download = Download(System.MOODLE)
     for entry in entries:
         matches = ((depth, _MOODLE.fullmatch(part)) for depth, part in enumerate(entry.parts))
         depth, match = next(((d, m) for d, m in matches if m), (0, None))
@@ -99,8 +108,8 @@ def _canvas_readings(name: str) -> list[_CanvasName]:
     return list(readings.values())
 
 
-def _canvas(entries: list[Entry], known: Mapping[str, set[str]]) -> Download:
-    download = Download("canvas")
+def _canvas(entries: list[ArchiveFile], known: Mapping[str, set[str]]) -> Download:
+    download = Download(System.CANVAS)
     readings = [_canvas_readings(entry.parts[-1]) for entry in entries]
     # One assignment's attachments were numbered at about the same time.
     clear = [int(options[0].attachment) for options in readings if len(options) == 1]
@@ -128,8 +137,8 @@ def _canvas(entries: list[Entry], known: Mapping[str, set[str]]) -> Download:
     return download
 
 
-def _plain(entries: list[Entry], assignments: list[str], notebooks: list[str]) -> Download:
-    download = Download("plain")
+def _plain(entries: list[ArchiveFile], assignments: list[str], notebooks: list[str]) -> Download:
+    download = Download(System.PLAIN)
     titles = "|".join(re.escape(title) for title in (*notebooks, assignments[0]))
     clutter = re.compile(rf"(?i)^copy of |(?:^|[ _.-]+)(?:{titles})(?:[ _.-]+|$)|\s*\(\d+\)$")
 
@@ -153,7 +162,9 @@ def _plain(entries: list[Entry], assignments: list[str], notebooks: list[str]) -
     return download
 
 
-def _is_wrapped(entries: list[Entry], assignments: list[str], owner: Callable[[str], str]) -> bool:
+def _is_wrapped(
+    entries: list[ArchiveFile], assignments: list[str], owner: Callable[[str], str]
+) -> bool:
     """Whether one folder encloses several students' work, rather than being one student's."""
     if len({entry.parts[0] for entry in entries}) != 1 or len(entries[0].parts) == 1:
         return False

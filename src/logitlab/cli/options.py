@@ -26,19 +26,14 @@ NoSandbox = Annotated[
 
 
 def _course(no_sandbox: bool = False) -> "Course":
+    from logitlab.cli import show
     from logitlab.course.folder import Course
 
     course = Course.find(Path.cwd())
+    course.announce = show.say
     if no_sandbox:
         course.settings.sandbox = False
     return course
-
-
-def _trusting_course() -> "Course":
-    """For running only the course's own code, which needs no sandbox where there is none."""
-    from logitlab.sandbox import policy
-
-    return _course(no_sandbox=policy.missing() is not None)
 
 
 def _finish(needs_attention: object) -> None:
@@ -48,7 +43,7 @@ def _finish(needs_attention: object) -> None:
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
     """Make a new course with the four assignments."""
-    from logitlab.course.init import init
+    from logitlab.commands.init import init
 
     init(folder)
     typer.echo(f"Made a course in {folder}. Go there and try `logitlab demo`.")
@@ -57,14 +52,19 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 @app.command()
 def build(
     assignment: Annotated[str | None, typer.Argument(help="By default, all.")] = None,
+    discard_marks: Annotated[
+        bool, typer.Option("--discard-marks", help="Drop the marks on cells that are gone.")
+    ] = False,
 ) -> None:
     """Prove an assignment sound, and write its student version."""
     from logitlab.cli import show
-    from logitlab.course.build import build
+    from logitlab.commands.build import build
 
-    course = _trusting_course()
+    if discard_marks and not assignment:
+        raise typer.BadParameter("name the assignment whose marks may go")
+    course = _course()
     for name in [assignment] if assignment else course.assignments():
-        show.built(course, build(course, name))
+        show.built(course, build(course, name, discard_marks))
 
 
 @app.command("import")
@@ -79,7 +79,7 @@ def import_(
 ) -> None:
     """Put a download of students' work into submitted/."""
     from logitlab.cli import show
-    from logitlab.course.importing import import_download
+    from logitlab.commands.import_ import import_download
 
     result = import_download(_course(), assignment, archive, roster)
     show.imported(result)
@@ -99,7 +99,7 @@ def grade(
 ) -> None:
     """Grade what is new or changed, and write feedback."""
     from logitlab.cli import show
-    from logitlab.course.grade import grade
+    from logitlab.commands.grade import grade
 
     course, students = _course(no_sandbox), [student] if student else None
     with show.progress(f"Grading {assignment}") as progress:
@@ -123,7 +123,7 @@ def extend(
     when: Annotated[list[str], typer.Argument(help="A date and time, `2 days`, or `none`.")],
 ) -> None:
     """Give a student a later deadline, before or after they submit."""
-    from logitlab.course.extending import extend
+    from logitlab.commands.extend import extend
 
     typer.echo(extend(_course(), assignment, student, " ".join(when)))
 
@@ -131,7 +131,7 @@ def extend(
 @app.command()
 def report(assignment: Assignment) -> None:
     """Write the class report."""
-    from logitlab.course.report import write_report
+    from logitlab.commands.report import write_report
 
     typer.echo(f"Open {write_report(_course(), assignment)}")
 
@@ -147,7 +147,7 @@ def export(
 ) -> None:
     """Write the grades and the feedback to hand back."""
     from logitlab.cli import show
-    from logitlab.course.exporting import export
+    from logitlab.commands.export import export
 
     result = export(_course(), assignment, into, out, column)
     show.exported(result)
@@ -162,11 +162,12 @@ def demo(
 ) -> None:
     """Grade a synthetic class on every assignment."""
     from logitlab.cli import show
-    from logitlab.course.demo import add_samples, remove_samples
-    from logitlab.course.grade import grade
-    from logitlab.course.report import write_report
+    from logitlab.commands.demo import add_samples, remove_samples
+    from logitlab.commands.grade import grade
+    from logitlab.commands.report import write_report
+    from logitlab.sandbox import policy
 
-    course = _trusting_course()
+    course = _course(no_sandbox=policy.missing() is not None)  # The samples are the course's own.
     if remove:
         typer.echo(f"Removed {remove_samples(course)} synthetic students.")
         return
@@ -183,9 +184,9 @@ def demo(
 def mutate(assignment: Assignment) -> None:
     """Check that the tests catch small changes to the solutions."""
     from logitlab.cli import show
-    from logitlab.course.mutate import mutate
+    from logitlab.commands.mutate import mutate
 
     with show.progress(f"Mutating {assignment}") as progress:
-        verdict = mutate(_trusting_course(), assignment, progress)
+        verdict = mutate(_course(), assignment, progress)
     show.mutated(assignment, verdict)
     _finish(verdict.survivors or verdict.stale)

@@ -1,8 +1,9 @@
 import pytest
 from support import ASSIGNMENTS, ROOT, cell, hidden, small_notebook
 
-from logitlab.course.build import build, release_files
+from logitlab.commands.build import build
 from logitlab.course.folder import Course
+from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.files import read_tree
 
@@ -10,7 +11,7 @@ from logitlab.files import read_tree
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_the_tracked_release_is_not_stale(name):
     course = Course.find(ROOT)
-    assert release_files(course, name) == read_tree(
+    assert load_assignment(course, name).release == read_tree(
         ROOT / "release" / name, course.directory.ignore
     )
 

@@ -4,15 +4,15 @@ import dataclasses
 import tomllib
 from contextlib import closing
 
-from logitlab.course import proof
+from logitlab.authoring import proof
+from logitlab.authoring.mutants import mutants
+from logitlab.course.batch import Progress
 from logitlab.course.folder import Course
-from logitlab.course.grade import Progress
-from logitlab.course.ledger import scored_cells, scores_of
-from logitlab.course.mutants import mutants
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.grading.workers import LocalPool, cores
 from logitlab.model.assignment import Role
+from logitlab.store.scoring import scores_of
 
 _CPU_SECONDS = 2
 
@@ -28,7 +28,7 @@ class Verdict:
 
 
 def mutate(course: Course, name: str, progress: Progress = lambda done, total: None) -> Verdict:
-    assignment = load_assignment(course, name)
+    assignment = load_assignment(course, name).trusted()
     limits = dataclasses.replace(assignment.limits, cpu_seconds=_CPU_SECONDS)
     assignment = dataclasses.replace(assignment, limits=limits, draws_pictures=False)
     listing = course.root / "checks" / name / "equivalent_mutants.toml"
@@ -49,7 +49,7 @@ def mutate(course: Course, name: str, progress: Progress = lambda done, total: N
         for mutant, job in jobs:
             if (outcome := job.result()).our_fault:
                 raise LogitlabError(f"{mutant.line} could not be graded: {outcome.problem}.")
-            scores = (scores_of(scored_cells(graded.notebook)) for graded in outcome.notebooks)
+            scores = (scores_of(graded.notebook) for graded in outcome.notebooks)
             if sum(score or 0 for found in scores for score in found.values()) >= full:
                 if mutant.line in listed:
                     verdict.equivalent[mutant.line] = listed[mutant.line]

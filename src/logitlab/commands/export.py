@@ -1,24 +1,23 @@
 """`logitlab export`: a grades file, the LMS's own file filled in, and the feedback to hand back."""
 
-import csv
 import io
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from logitlab.course.folder import Course
-from logitlab.course.ledger import Ledger, open_ledger
-from logitlab.course.people import load_directory
+from logitlab.course.gradebook import Gradebook, open_gradebook
+from logitlab.course.pages import Pages
 from logitlab.errors import LogitlabError
-from logitlab.feedback.markup import number
 from logitlab.feedback.page import returned_notebook
+from logitlab.feedback.tables import grades_table
 from logitlab.files import replace_file, replacing
 from logitlab.lms.directory import Unmatched
+from logitlab.lms.downloads import System
 from logitlab.lms.roster import Roster
 from logitlab.lms.upload import GradeColumn
-from logitlab.model.assignment import Assignment
 from logitlab.model.standing import Standing, Status
+from logitlab.store.people import Delivery, read_deliveries, read_directory
 
 
 @dataclass
@@ -28,80 +27,46 @@ class Exported:
     held_back: dict[str, str] = field(default_factory=dict)
     """Students who handed something in but get no grade yet, each with the reason."""
     missing: list[str] = field(default_factory=list)
+    outdated: bool = False
+    """Some of the work is waiting to be graded."""
 
 
 def export(
     course: Course, name: str, into: Path | None, out: Path | None, column: str | None
 ) -> Exported:
     out = out or course.root / "exports"
-    with course.locked(), open_ledger(course, name) as ledger:
-        standings = ledger.review()[0]
+    with open_gradebook(course, name) as book:
+        standings = book.standings()
+        Pages(book).refresh(standings)
         result = Exported(missing=[s for s in standings if standings[s].status is Status.MISSING])
+        result.outdated = any(standing.is_outdated for standing in standings.values())
         final = {}
         for student, standing in standings.items():
             if standing.is_final:
                 final[student] = standing
             elif standing.status is not Status.MISSING:
                 result.held_back[student] = " ".join(standing.flags) or standing.status
-        contents = {f"{name}-grades.csv": _grades_csv(ledger.assignment, standings)}
+        contents = {f"{name}-grades.csv": grades_table(book.assignment, standings.values())}
         if into:
             if into.resolve() == (out / f"{name}-upload.csv").resolve():
                 raise LogitlabError(f"{into} would be overwritten. Pass a fresh download.")
-            contents[f"{name}-upload.csv"] = _filled_in(ledger, Roster(into), column, final, result)
+            contents[f"{name}-upload.csv"] = _filled_in(book, Roster(into), column, final, result)
         for file, content in contents.items():
             replace_file(out / file, content)
             result.files.append(out / file)
         result.files.append(out / f"{name}-feedback.zip")
-        _write_feedback(ledger, final, result.files[-1])
+        _write_feedback(book, final, result.files[-1])
         result.sent = len(final.keys() - result.held_back.keys())
         return result
 
 
-def _as_text(value: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-
-
-def _grades_csv(assignment: Assignment, standings: dict[str, Standing]) -> bytes:
-    file = io.StringIO()
-    writer = csv.writer(file)
-    questions = [
-        _as_text(f"{template.name}: {name}" if len(assignment.templates) > 1 else name)
-        for template in assignment.templates
-        for name in template.questions
-    ]
-    writer.writerow(
-        ["student", "name", "status", "score", "max_score", "late_penalty", *questions, "notes"]
-    )
-    for standing in standings.values():
-        rows = [row for template in assignment.templates for row in standing.questions(template)]
-        notes = [*standing.flags, *standing.overrides, *standing.repairs, standing.lateness]
-        # After a failed resubmission, the earlier grade is still shown, beside its flag.
-        is_settled = standing.entry and not any(row.pending for row in rows)
-        writer.writerow(
-            [
-                _as_text(standing.student),
-                _as_text(standing.name),
-                standing.status,
-                number(standing.score or 0) if is_settled else "",
-                number(assignment.points),
-                number(standing.penalty) if standing.entry else "",
-                *(
-                    "" if not standing.entry else "pending" if r.pending else number(r.score)
-                    for r in rows
-                ),
-                _as_text(" ".join(filter(None, notes))),
-            ]
-        )
-    return file.getvalue().encode("utf-8-sig", errors="replace")
-
-
 def _filled_in(
-    ledger: Ledger, roster: Roster, title: str | None, final: dict[str, Standing], result: Exported
+    book: Gradebook, roster: Roster, title: str | None, final: dict[str, Standing], result: Exported
 ) -> bytes:
-    assignment = ledger.assignment
-    column = GradeColumn(roster, [assignment.name, *ledger.course.assignments()], title)
-    directory = load_directory(ledger.course, ledger.book, assignment.name)
+    assignment = book.assignment
+    column = GradeColumn(roster, [assignment.name, *book.course.assignments()], title)
+    with book.database.reading() as db:
+        directory = read_directory(db, assignment.name)
     unsent = dict.fromkeys(final, f"no row of {roster.table.path.name} is theirs")
     for person in roster.people:
         assert person.row is not None
@@ -118,32 +83,32 @@ def _filled_in(
     return roster.table.content()
 
 
-def _write_feedback(ledger: Ledger, final: dict[str, Standing], path: Path) -> None:
-    imported = ledger.course.read_state(f"{ledger.assignment.name}/imported")
+def _write_feedback(book: Gradebook, final: dict[str, Standing], path: Path) -> None:
+    with book.database.reading() as db:
+        deliveries = read_deliveries(db, book.id)
     with (
         replacing(path) as part,
         zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         for student, standing in final.items():
-            for name, content in _feedback_files(
-                ledger, standing, imported.get(student, {})
-            ).items():
+            delivery = deliveries.get(student, Delivery(System.PLAIN))
+            for name, content in _feedback_files(book, standing, delivery).items():
                 archive.writestr(name, content)
 
 
-def _feedback_files(ledger: Ledger, standing: Standing, facts: dict[str, Any]) -> dict[str, bytes]:
-    student, templates = standing.student, ledger.assignment.templates
-    if facts.get("layout") == "canvas":
+def _feedback_files(book: Gradebook, standing: Standing, delivery: Delivery) -> dict[str, bytes]:
+    student, templates = standing.student, book.assignment.templates
+    if delivery.system is System.CANVAS:
         notebooks = {
-            t.name: returned_notebook(t, standing, ledger.graded_notebook(student, t.name))
+            t.name: returned_notebook(t, standing, book.graded_notebook(student, t.name))
             for t in templates
         }
-        return _for_canvas(notebooks, facts["uploads"])
+        return _for_canvas(notebooks, delivery.uploads)
     folder = student
-    if facts.get("layout") == "moodle":
-        label = facts["label"].replace("_", " ").lstrip(".~")
-        folder = f"{label}_{facts['number']}_assignsubmission_file"
-    pages = {t.name: ledger.page_path(student, t.name) for t in templates}
+    if delivery.system is System.MOODLE:
+        label = delivery.label.replace("_", " ").lstrip(".~")
+        folder = f"{label}_{delivery.number}_assignsubmission_file"
+    pages = {t.name: Pages(book).path(student, t.name) for t in templates}
     return {f"{folder}/{name}-feedback.html": path.read_bytes() for name, path in pages.items()}
 
 

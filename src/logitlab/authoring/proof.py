@@ -5,11 +5,11 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
-from logitlab.course.ledger import scored_cells, scores_of
 from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Slot, Template
 from logitlab.model.results import Outcome
 from logitlab.repair.code import squeezed
+from logitlab.store.scoring import scored_cells, scores_of
 
 _TELLING_LENGTH = 24
 _DELIMITER = re.compile(
@@ -35,7 +35,7 @@ def _tests(assignment: Assignment, outcome: Outcome) -> Iterator[tuple[str, Slot
         raise LogitlabError(f"{assignment.name} could not be run: {outcome.problem}.")
     for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
         cells = scored_cells(graded.notebook)
-        scores = scores_of(cells)
+        scores = scores_of(graded.notebook)
         for slot in template.scored:
             if slot.is_test:
                 error = _error(cells[slot.grade_id])

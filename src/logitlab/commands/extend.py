@@ -5,9 +5,11 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from logitlab.course.folder import CONFIG_FILE, Course
-from logitlab.course.ledger import open_ledger
+from logitlab.course.gradebook import open_gradebook
+from logitlab.course.pages import Pages
 from logitlab.errors import LogitlabError
 from logitlab.lms.times import parse_time, show_time, zone_named
+from logitlab.store import deadlines, people
 
 _LENGTH = re.compile(r"(?i)\+?\s*(\d{1,4}(?:\.\d+)?)\s*(w|weeks?|d|days?|h|hours?|minutes?|mins?)")
 _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes"}
@@ -16,17 +18,19 @@ _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes"}
 def extend(course: Course, name: str, student: str, when: str) -> str:
     """`when` is a date, a length such as `2 days`, or `none`. Returns what to tell the user."""
     zone = course.settings.timezone
-    with course.locked(), open_ledger(course, name) as ledger:
-        if (due := ledger.deadlines.due) is None:
-            raise LogitlabError(
-                f"{name} has no due date to extend. Set c.Logitlab.due in {CONFIG_FILE}."
-            )
-        until = None if when.strip().lower() == "none" else _moment(when.strip(), due, zone)
-        if until and until < due:
-            raise LogitlabError(f"{when!r} is before the due date, {show_time(due, zone)}.")
-        known = {*ledger.book.names(), *course.submitters(name)}
-        ledger.deadlines.extend(student, until)
-        ledger.review()
+    with open_gradebook(course, name, writes=True) as book:
+        with book.database.writing() as db:
+            due = deadlines.read_due(db, book.id)
+            if due is None:
+                raise LogitlabError(
+                    f"{name} has no due date to extend. Set c.Logitlab.due in {CONFIG_FILE}."
+                )
+            until = None if when.strip().lower() == "none" else _moment(when.strip(), due, zone)
+            if until and until < due:
+                raise LogitlabError(f"{when!r} is before the due date, {show_time(due, zone)}.")
+            known = {*people.read_names(db), *course.submitters(name)}
+            deadlines.extend(db, book.id, student, until)
+        Pages(book).refresh(book.standings())
     message = f"{student}'s deadline for {name} is {show_time(until or due, zone)}."
     if student not in known:
         guess = "".join(f" Did you mean {m}?" for m in difflib.get_close_matches(student, known, 1))

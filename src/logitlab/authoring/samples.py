@@ -9,7 +9,6 @@ from pathlib import Path
 from string import Template as Blanks
 from typing import Any
 
-from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Template
 from logitlab.model.results import NOT_ANSWERED
@@ -49,9 +48,9 @@ class Sample:
 class Catalogue:
     """The sample answers of an assignment with one notebook."""
 
-    def __init__(self, course: Course, assignment: Assignment) -> None:
+    def __init__(self, root: Path, assignment: Assignment) -> None:
         self.template: Template = assignment.templates[0]
-        data = tomllib.loads(samples_file(course, assignment.name).read_text(encoding="utf-8"))
+        data = tomllib.loads(samples_file(root, assignment.name).read_text(encoding="utf-8"))
         self._scratch, self._plots = data["scratch"], data["own_plots"]
         self._written: dict[str, list[str]] = data["written"]
         self.answers: dict[str, list[Answer]] = {cell: [] for cell in data["answers"]}
@@ -123,5 +122,5 @@ class Catalogue:
         return json.dumps(notebook, indent=1).encode()
 
 
-def samples_file(course: Course, assignment: str) -> Path:
-    return course.root / "checks" / assignment / "samples.toml"
+def samples_file(root: Path, assignment: str) -> Path:
+    return root / "checks" / assignment / "samples.toml"

@@ -11,7 +11,7 @@ from logitlab.sandbox.statements import bound_names, parse
 
 
 @dataclass
-class Layout:
+class Placement:
     template: Template
     claims: Claims
     repairs: list[str]
@@ -27,15 +27,15 @@ class Layout:
         return [piece for piece in self.own if piece not in placed]
 
 
-def lay_out(template: Template, claims: Claims, repairs: list[str]) -> Layout:
-    layout = Layout(template, dict(claims), repairs)
-    _separate(layout)
-    _place_definitions(layout)
-    _place_by_id(layout)
-    _place_by_assignment(layout)
-    _place_by_position(layout)
-    _report_structure(layout, claims)
-    return layout
+def place(template: Template, claims: Claims, repairs: list[str]) -> Placement:
+    placement = Placement(template, dict(claims), repairs)
+    _separate(placement)
+    _place_definitions(placement)
+    _place_by_id(placement)
+    _place_by_assignment(placement)
+    _place_by_position(placement)
+    _report_structure(placement, claims)
+    return placement
 
 
 def is_blank(piece: Piece, slot: Slot) -> bool:
@@ -58,24 +58,24 @@ def _takes_a_cell(slot: Slot) -> bool:
     return slot.role is Role.ANSWER or (slot.role is Role.FREE and slot.is_code)
 
 
-def _separate(layout: Layout) -> None:
+def _separate(placement: Placement) -> None:
     """Keep what the student wrote, including what they added inside the instructor's cells."""
     above = -1
-    for piece, index in list(layout.claims.items()):
-        slot = layout.template.slots[index] if index is not None else None
+    for piece, index in list(placement.claims.items()):
+        slot = placement.template.slots[index] if index is not None else None
         if index is not None and slot and not _takes_a_cell(slot):
             above = index
             is_older = piece.checksum not in ("", slot.checksum)
             if squeezed(piece.source) in squeezed(slot.released):
                 continue
             piece = replace(piece, source=_additions(piece, slot, is_older), grade_id="")
-            layout.claims[piece] = None
+            placement.claims[piece] = None
             if slot.grade_id and not is_older:
                 kept = "; what was added to it was kept below" if piece.source.strip() else ""
-                layout.repairs.append(f"The locked cell `{slot.grade_id}` was restored{kept}.")
+                placement.repairs.append(f"The locked cell `{slot.grade_id}` was restored{kept}.")
         if piece.source.strip():
-            layout.own.append(piece)
-            layout.after[piece] = above
+            placement.own.append(piece)
+            placement.after[piece] = above
 
 
 def _additions(piece: Piece, slot: Slot, is_older: bool) -> str:
@@ -94,112 +94,122 @@ def _additions(piece: Piece, slot: Slot, is_older: bool) -> str:
     return "\n".join(dict.fromkeys(added))
 
 
-def _place_definitions(layout: Layout) -> None:
-    for index, slot in enumerate(layout.template.slots):
-        found = [p for p in layout.own if any(real_definitions(p, n, slot) for n in slot.names)]
-        by_id = [piece for piece in found if layout.claims[piece] == index]
+def _place_definitions(placement: Placement) -> None:
+    for index, slot in enumerate(placement.template.slots):
+        found = [p for p in placement.own if any(real_definitions(p, n, slot) for n in slot.names)]
+        by_id = [piece for piece in found if placement.claims[piece] == index]
         # A cell with another answer's id, which also holds that answer, belongs there.
-        free = [p for p in found if p not in layout.homes.values() and not _is_at_home(layout, p)]
+        free = [
+            p for p in found if p not in placement.homes.values() and not _is_at_home(placement, p)
+        ]
         if by_id:
-            layout.homes[index] = by_id[-1]
-        elif _has_other_work(layout, index):
+            placement.homes[index] = by_id[-1]
+        elif _has_other_work(placement, index):
             continue
         elif free:
-            layout.homes[index] = free[-1]
-            layout.repairs.append(f"The answer to `{slot.grade_id}` was found by what it defines.")
+            placement.homes[index] = free[-1]
+            placement.repairs.append(
+                f"The answer to `{slot.grade_id}` was found by what it defines."
+            )
         elif found:
-            layout.homes[index] = Piece(f"# {slot.grade_id} is defined in another answer's cell.")
-            layout.repairs.append(f"The answer to `{slot.grade_id}` shares a cell with another.")
+            placement.homes[index] = Piece(
+                f"# {slot.grade_id} is defined in another answer's cell."
+            )
+            placement.repairs.append(f"The answer to `{slot.grade_id}` shares a cell with another.")
 
 
-def _is_at_home(layout: Layout, piece: Piece) -> bool:
-    if (index := layout.claims[piece]) is None:
+def _is_at_home(placement: Placement, piece: Piece) -> bool:
+    if (index := placement.claims[piece]) is None:
         return False
-    slot = layout.template.slots[index]
+    slot = placement.template.slots[index]
     return any(real_definitions(piece, name, slot) for name in slot.names)
 
 
-def _has_other_work(layout: Layout, index: int) -> bool:
+def _has_other_work(placement: Placement, index: int) -> bool:
     """Whether the slot's own cell answers without a `def`, as in `sigmoid = expit`."""
-    slot = layout.template.slots[index]
+    slot = placement.template.slots[index]
     return any(
-        layout.claims[piece] == index and name in binds(piece.source)
-        for piece in layout.own
+        placement.claims[piece] == index and name in binds(piece.source)
+        for piece in placement.own
         for name in slot.names
         if piece.kind == "code" and name not in definitions(piece.source)
     )
 
 
-def _place_by_id(layout: Layout) -> None:
-    for index, slot in enumerate(layout.template.slots):
+def _place_by_id(placement: Placement) -> None:
+    for index, slot in enumerate(placement.template.slots):
         if not _takes_a_cell(slot):
             continue
-        placed = set(layout.homes.values())
-        mine = [p for p in layout.own if layout.claims[p] == index and p not in placed]
+        placed = set(placement.homes.values())
+        mine = [p for p in placement.own if placement.claims[p] == index and p not in placed]
         blanks = [p for p in mine if is_blank(p, slot) and slot.role is Role.ANSWER]
-        seen = {squeezed(layout.homes[index].source)} if index in layout.homes else set()
+        seen = {squeezed(placement.homes[index].source)} if index in placement.homes else set()
         work = []
         for piece in mine:
             if piece not in blanks and squeezed(piece.source) not in seen:
                 seen.add(squeezed(piece.source))
                 work.append(piece)
             else:
-                layout.own.remove(piece)
-        if work and index not in layout.homes:
+                placement.own.remove(piece)
+        if work and index not in placement.homes:
             if slot.is_code:
                 setting = [p for p in work if binds(p.source) & set(slot.names)]
-                layout.homes[index] = (setting or work)[-1]
+                placement.homes[index] = (setting or work)[-1]
             else:
-                _merge(layout, index, work)
+                _merge(placement, index, work)
 
 
-def _place_by_assignment(layout: Layout) -> None:
-    for index, slot in enumerate(layout.template.slots):
-        if slot.names and index not in layout.homes:
-            code = [piece for piece in layout.extras() if piece.kind == "code"]
+def _place_by_assignment(placement: Placement) -> None:
+    for index, slot in enumerate(placement.template.slots):
+        if slot.names and index not in placement.homes:
+            code = [piece for piece in placement.extras() if piece.kind == "code"]
             if found := [piece for piece in code if binds(piece.source) & set(slot.names)]:
-                layout.homes[index] = found[0]
-                layout.repairs.append(f"The answer to `{slot.grade_id}` was found by what it sets.")
+                placement.homes[index] = found[0]
+                placement.repairs.append(
+                    f"The answer to `{slot.grade_id}` was found by what it sets."
+                )
 
 
-def _place_by_position(layout: Layout) -> None:
+def _place_by_position(placement: Placement) -> None:
     """Take what stands below a question as its answer, if a person will be marking it."""
-    slots = layout.template.slots
+    slots = placement.template.slots
     for index, slot in enumerate(slots):
-        if slot.role is not Role.ANSWER or index in layout.homes:
+        if slot.role is not Role.ANSWER or index in placement.homes:
             continue
         if slot.is_code and slot.points is None:
             continue
         prompt = max((i for i in range(index) if not _takes_a_cell(slots[i])), default=-1)
         found = [
             piece
-            for piece in layout.extras()
-            if layout.after[piece] == prompt and layout.claims[piece] is None
+            for piece in placement.extras()
+            if placement.after[piece] == prompt and placement.claims[piece] is None
             if (piece.kind == "code" if slot.is_code else _is_prose(piece))
         ]
         if found:
             is_last = index + 1 == len(slots) or not _takes_a_cell(slots[index + 1])
-            _merge(layout, index, found if is_last else found[:1])
-            layout.repairs.append(f"The answer to `{slot.grade_id}` was found by where it stands.")
+            _merge(placement, index, found if is_last else found[:1])
+            placement.repairs.append(
+                f"The answer to `{slot.grade_id}` was found by where it stands."
+            )
 
 
 def _is_prose(piece: Piece) -> bool:
     return piece.kind == "markdown" or not parse(piece.source).body
 
 
-def _merge(layout: Layout, index: int, pieces: list[Piece]) -> None:
-    home = layout.homes[index] = pieces[0]
+def _merge(placement: Placement, index: int, pieces: list[Piece]) -> None:
+    home = placement.homes[index] = pieces[0]
     for piece in pieces[1:]:
         home.source += f"\n\n{piece.source}"
         home.attachments |= piece.attachments
-        layout.own.remove(piece)
+        placement.own.remove(piece)
 
 
-def _report_structure(layout: Layout, claims: Claims) -> None:
-    slots = layout.template.slots
+def _report_structure(placement: Placement, claims: Claims) -> None:
+    slots = placement.template.slots
     order = [i for i in claims.values() if i is not None and slots[i].grade_id]
     firsts = list(dict.fromkeys(order))
-    present = {*firsts, *layout.homes}
+    present = {*firsts, *placement.homes}
     for problem, indexes in (
         ("had been copied or split", [i for i in firsts if order.count(i) > 1]),
         (
@@ -212,8 +222,8 @@ def _report_structure(layout: Layout, claims: Claims) -> None:
         ),
     ):
         if len(indexes) > 3:
-            layout.repairs.append(f"Each of {len(indexes)} cells {problem}.")
+            placement.repairs.append(f"Each of {len(indexes)} cells {problem}.")
         else:
-            layout.repairs += [f"The cell `{slots[i].grade_id}` {problem}." for i in indexes]
+            placement.repairs += [f"The cell `{slots[i].grade_id}` {problem}." for i in indexes]
     if firsts != sorted(firsts):
-        layout.repairs.append("Cells had been moved, and were put back in order.")
+        placement.repairs.append("Cells had been moved, and were put back in order.")

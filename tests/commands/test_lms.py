@@ -8,12 +8,12 @@ import zipfile
 
 import nbformat
 import pytest
-from support import RIGHT, filled_in, snapshot
+from support import RIGHT, filled_in, read_csv, snapshot
 
-from logitlab.course.exporting import export
-from logitlab.course.extending import extend
-from logitlab.course.grade import grade
-from logitlab.course.importing import import_download
+from logitlab.commands.export import export
+from logitlab.commands.extend import extend
+from logitlab.commands.grade import grade
+from logitlab.commands.import_ import import_download
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 
@@ -63,10 +63,6 @@ def uploads(room, kind):
 def table(rows):
     csv.writer(file := io.StringIO()).writerows(rows)
     return file.getvalue().encode("utf-8-sig")
-
-
-def read(path):
-    return list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
 
 
 def canvas(room, people, late=()):
@@ -132,12 +128,12 @@ def test_round_trip(room, layout):
     sent = export(room.course, "a1", roster, None, None)
     assert (set(sent.held_back), sent.missing) == ({"broken", "waiting"}, ["absent"])
     column = "A1 (9917)" if layout == "canvas" else "Grade"
-    before, after = read(roster), read(room.root / "exports/a1-upload.csv")
+    before, after = read_csv(roster), read_csv(room.root / "exports/a1-upload.csv")
     wanted = ["" if points is None else f"{2 * points:.2f}" for *_, points in CLASS]
     assert [row[column] for row in after[-len(CLASS) :]] == wanted
     assert [row | {column: ""} for row in after] == [row | {column: ""} for row in before]
 
-    grades = {row["student"]: row for row in read(room.root / "exports/a1-grades.csv")}
+    grades = {row["student"]: row for row in read_csv(room.root / "exports/a1-grades.csv")}
     assert grades["formula"]["name"] == "'=1+1 Sample"
     assert (grades["waiting"]["score"], grades["waiting"]["why"]) == ("", "pending")
     assert (grades["broken"]["score"], grades["broken"]["status"]) == ("", "not graded")
@@ -229,7 +225,7 @@ def test_moodles_times_are_used_and_canvas_lateness_is_left_to_canvas(room):
     room.configure(LATE_POLICY)
     import_download(room.course, "a1", *canvas(room, CLASS[:1], late=["zoe"]))
     assert grade(room.course, "a1").standings["zoe"].score == 10
-    assert room.entries()["zoe"].timestamp is None
+    assert room.standings()["zoe"].handed_in is None
     assert "Canvas marked this late" in room.page("zoe")
     import_download(
         room.course, "a1", *moodle(room, CLASS[2:3], when="Sunday, 14 March 2027, 9:41 PM")

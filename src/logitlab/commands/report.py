@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from logitlab.course.folder import Course
-from logitlab.course.ledger import open_ledger
+from logitlab.course.gradebook import open_gradebook
+from logitlab.course.pages import Pages
 from logitlab.feedback.report import render_report
 from logitlab.files import replace_file
 
@@ -16,12 +17,14 @@ def report_path(course: Course, name: str) -> Path:
 
 def write_report(course: Course, name: str) -> Path:
     path = report_path(course, name)
-    with course.locked(), open_ledger(course, name) as ledger:
+    with open_gradebook(course, name) as book:
+        standings, pages = book.standings(), Pages(book)
+        pages.refresh(standings)
 
         def link(student: str, notebook: str) -> str:
-            page = ledger.page_path(student, notebook)
+            page = pages.path(student, notebook)
             return os.path.relpath(page, path.parent) if page.is_file() else ""
 
-        page = render_report(ledger.assignment, list(ledger.review()[0].values()), link)
+        page = render_report(book.assignment, list(standings.values()), link)
         replace_file(path, page.encode(errors="replace"))
     return path

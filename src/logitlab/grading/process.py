@@ -24,7 +24,7 @@ class Stopped(BaseException):
     """The student's process had to be ended.
 
     A test cell in which this happens has failed, even if it catches the exception, unless it calls
-    `Student.excuse`.
+    `StudentProcess.excuse`.
     """
 
 
@@ -32,7 +32,7 @@ class Exhausted(BaseException):
     """The whole submission has used up its allowance."""
 
 
-class Student:
+class StudentProcess:
     """Runs cells and makes requests. After a stop, the cells that ran are run again."""
 
     def __init__(

@@ -23,8 +23,8 @@ from support import (
     wait_until,
 )
 
-from logitlab.course.build import build
-from logitlab.course.grade import grade
+from logitlab.commands.build import build
+from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.model.standing import Status
@@ -32,32 +32,24 @@ from logitlab.model.standing import Status
 WRONG = RIGHT | {"double": "def double(x):\n    return x"}
 
 
-def hand_in(room, student, answers):
-    room.submit(student, filled_in(load_assignment(room.course, "a1"), answers))
-
-
-def graded(room, **options):
-    return grade(room.course, "a1", jobs=1, **options)
-
-
 def test_only_what_changed_is_graded_again(room):
-    hand_in(room, "a", WRONG)
-    hand_in(room, "b", RIGHT)
-    assert graded(room).graded == ["a", "b"]
+    room.hand_in("a", WRONG)
+    room.hand_in("b", RIGHT)
+    assert room.grade().graded == ["a", "b"]
     os.utime(room.root / "submitted/b/a1/work.ipynb", (0, 0))
-    assert graded(room).graded == []
-    hand_in(room, "a", RIGHT)
-    assert (graded(room).graded, room.totals()) == (["a"], {"a": 10, "b": 10})
+    assert room.grade().graded == []
+    room.hand_in("a", RIGHT)
+    assert (room.grade().graded, room.totals()) == (["a"], {"a": 10, "b": 10})
     (room.root / "source/a1/table.csv").write_text("1,2")
-    assert graded(room).graded == ["a", "b"]
+    assert room.grade().graded == ["a", "b"]
     (room.root / "autograded/b/a1/work.ipynb").unlink()
-    assert graded(room).graded == ["b"]
+    assert room.grade().graded == ["b"]
 
 
 def test_a_worse_resubmission_counts_and_an_empty_one_does_not(room):
-    hand_in(room, "worse", RIGHT)
-    hand_in(room, "empty", RIGHT)
-    graded(room)
+    room.hand_in("worse", RIGHT)
+    room.hand_in("empty", RIGHT)
+    room.grade()
     notebook = filled_in(load_assignment(room.course, "a1"), WRONG)
     del notebook["cells"][position(notebook, "double-hidden")]
     room.submit("worse", notebook)
@@ -69,12 +61,12 @@ def test_a_worse_resubmission_counts_and_an_empty_one_does_not(room):
 
 
 def test_each_status(room):
-    hand_in(room, "graded", RIGHT)
-    hand_in(room, "waiting", RIGHT | {"why": "Outliers."})
+    room.hand_in("graded", RIGHT)
+    room.hand_in("waiting", RIGHT | {"why": "Outliers."})
     room.submit("repaired", {"b.ipynb": filled_in(load_assignment(room.course, "a1"), RIGHT)})
     room.submit("broken", {"work.ipynb": b"{"})
     room.run("nbgrader", "db", "student", "add", "absent")
-    standings = graded(room).standings
+    standings = room.grade().standings
     assert {student: (s.status, s.score) for student, s in standings.items()} == {
         "graded": (Status.GRADED, 10),
         "waiting": (Status.WAITING, 10),
@@ -85,8 +77,8 @@ def test_each_status(room):
 
 
 def test_changing_the_tests_keeps_manual_marks_and_lists_overrides(room):
-    hand_in(room, "a", WRONG | {"why": "Outliers."})
-    graded(room)
+    room.hand_in("a", WRONG | {"why": "Outliers."})
+    room.grade()
     room.mark("a", "why", 1.5, "Say how.")
     room.mark("a", "double-hidden", 1)
     cells = small_notebook()[:-2]
@@ -94,38 +86,38 @@ def test_changing_the_tests_keeps_manual_marks_and_lists_overrides(room):
     cells.append(cell(hidden("assert mean(np.ones(3)) == 1"), "mean-ones", "test", 3))
     room.write_source(cells)
     build(room.course, "a1")
-    standing = graded(room).standings["a"]
+    standing = room.grade().standings["a"]
     assert (standing.status, standing.score) == (Status.GRADED, 1 + 3 + 1.5)
     assert standing.overrides == ["`double-hidden` is marked 1 by hand, but its test now gives 4."]
     assert "Say how." in room.page("a")
     assert "mean-ones" in (room.root / "release/a1/work.ipynb").read_text()
-    (backup,) = (room.root / ".logitlab/backups").iterdir()
+    (backup,) = (room.root / ".logitlab/backups").glob("*before-building.db")
     names = sqlite3.connect(backup).execute("select name from base_cell").fetchall()
     assert ("mean-hidden",) in names
 
 
 def test_a_mark_is_reopened_only_when_its_answer_changes(room):
-    hand_in(room, "a", WRONG | {"why": "Outliers."})
-    graded(room)
+    room.hand_in("a", WRONG | {"why": "Outliers."})
+    room.grade()
     room.mark("a", "why", 2)
-    assert graded(room).graded == []
+    assert room.grade().graded == []
     assert "8 <span>of 12" in room.page("a")
-    hand_in(room, "a", RIGHT | {"why": "Outliers."})
-    assert graded(room).standings["a"].status is Status.GRADED
-    hand_in(room, "a", RIGHT | {"why": "No idea."})
-    assert graded(room).standings["a"].status is Status.WAITING
+    room.hand_in("a", RIGHT | {"why": "Outliers."})
+    assert room.grade().standings["a"].status is Status.GRADED
+    room.hand_in("a", RIGHT | {"why": "No idea."})
+    assert room.grade().standings["a"].status is Status.WAITING
 
 
 def test_nothing_is_graded_if_the_key_fails(room):
     room.write_source([*small_notebook(), cell(hidden("assert double(2) == 5"), "typo", "test", 1)])
-    hand_in(room, "a", RIGHT)
+    room.hand_in("a", RIGHT)
     with pytest.raises(LogitlabError, match="cell `typo`"):
-        graded(room)
+        room.grade()
     assert room.totals() == {}
 
 
 def test_a_second_run_refuses(room):
-    hand_in(room, "a", RIGHT)
+    room.hand_in("a", RIGHT)
     with room.course.locked():
         assert "Another logitlab command" in room.run(
             "logitlab", "grade", "a1", "--force", expect=(1,)
@@ -134,7 +126,7 @@ def test_a_second_run_refuses(room):
 
 def results(room):
     files = {top: snapshot(room.root / top) for top in ("autograded", "feedback", "submitted")}
-    return room.entries(), files
+    return room.standings(), room.auto_scores(), files
 
 
 def with_class(root, size):
@@ -154,6 +146,8 @@ def start(room):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        # A shell that runs the tests in the background has them ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -164,7 +158,7 @@ def saved(room):
 
 def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path):
     unbroken, room = with_class(tmp_path / "unbroken", 70), with_class(tmp_path / "killed", 70)
-    graded(unbroken)
+    unbroken.grade()
     rng, forks = random.Random(0), multiprocessing.get_context("fork")  # No imports to wait for.
     for kill in range(20):
         already = saved(room)
@@ -179,7 +173,7 @@ def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path)
         process.kill()
         process.join()
         assert process.exitcode == -signal.SIGKILL
-    graded(room)
+    room.grade()
     assert results(room) == results(unbroken)
 
 
@@ -191,7 +185,7 @@ def test_ctrl_c_stops_cleanly(tmp_path):
         assert "Traceback" not in process.communicate()[0]
     assert process.returncode == 130
     assert list((tmp_path / "tmp").iterdir()) == []
-    assert 0 < len(graded(room).graded) < 40
+    assert 0 < len(room.grade().graded) < 40
 
 
 FULL_DISK = """
@@ -216,5 +210,5 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(tmp_path):
     output = Classroom(tmp_path).run(*isolated, "sh", "-c", FULL_DISK)
     assert "No space left" in output or "disk is full" in output
     assert "status 1" in output and "Traceback" not in output
-    graded(room)
+    room.grade()
     assert results(Classroom(tmp_path / "after")) == results(room)

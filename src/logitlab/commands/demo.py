@@ -2,39 +2,39 @@
 
 import shutil
 
+from logitlab.authoring.samples import Catalogue, Sample, samples_file
+from logitlab.commands.report import report_path
+from logitlab.course.database import open_database
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import Gradebook, open_gradebook
-from logitlab.course.report import report_path
-from logitlab.course.samples import Catalogue, Sample, samples_file
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.files import mirror
-
-
-def sample_ids(course: Course) -> set[str]:
-    """The students that `demo` made. A real student is never taken for one, whatever their id."""
-    return set(course.read_state("samples").get("students", []))
+from logitlab.store import people
+from logitlab.store.database import Database
 
 
 def add_samples(course: Course, size: int, seed: int) -> dict[str, list[Sample]]:
     """Write a class into `submitted/` for each assignment that has sample answers."""
-    names = [name for name in course.assignments() if samples_file(course, name).is_file()]
+    names = [name for name in course.assignments() if samples_file(course.root, name).is_file()]
     if not names:
         raise LogitlabError("No assignment has a checks/<assignment>/samples.toml to draw on.")
     classes = {
-        name: list(Catalogue(course, load_assignment(course, name)).make_class(size, seed))
+        name: list(Catalogue(course.root, load_assignment(course, name)).make_class(size, seed))
         for name in names
     }
     wanted = {sample.student for sample in classes[names[0]]}
-    with course.locked(), open_gradebook(course) as book:
-        present = {s for name in course.assignments() for s in course.submitters(name)}
-        if real := sorted({*present, *book.names()} - sample_ids(course)):
+    with course.locked(), open_database(course) as database:
+        with database.reading() as db:
+            present, samples_so_far = set(people.read_names(db)), people.read_samples(db)
+        present |= {student for name in course.assignments() for student in course.submitters(name)}
+        if real := sorted(present - samples_so_far):
             raise LogitlabError(
                 f"This course has real students (such as {real[0]}), so no samples were added. "
                 "Try the demo in a new course: `logitlab init DIR`."
             )
-        _remove(course, book, sample_ids(course) - wanted)
-        course.write_state("samples", {"students": sorted(wanted)})
+        _remove(course, database, samples_so_far - wanted)
+        with database.writing() as db:
+            people.add_samples(db, wanted)
         for name, samples in classes.items():
             for sample in samples:
                 mirror(course.path("submitted", name, sample.student), sample.files)
@@ -42,21 +42,23 @@ def add_samples(course: Course, size: int, seed: int) -> dict[str, list[Sample]]
 
 
 def remove_samples(course: Course) -> int:
-    with course.locked(), open_gradebook(course) as book:
-        students = sample_ids(course)
-        _remove(course, book, students)
-        course.write_state("samples", {"students": []})
+    with course.locked(), open_database(course) as database:
+        with database.reading() as db:
+            students = people.read_samples(db)
+        _remove(course, database, students)
         return len(students)
 
 
-def _remove(course: Course, book: Gradebook, students: set[str]) -> None:
-    book.remove_students(students)
+def _remove(course: Course, database: Database, students: set[str]) -> None:
+    """The gradebook comes last, since it is what says that they are samples."""
     for name in course.assignments() if students else []:
         report_path(course, name).unlink(missing_ok=True)
         for student in students:
-            (course.state / name / "records" / f"{student}.json").unlink(missing_ok=True)
             for step in ("submitted", "autograded", "feedback"):
-                if (folder := course.path(step, name, student)).exists():
+                folder = course.path(step, name, student)
+                if folder.exists():
                     shutil.rmtree(folder)
                     if folder.parent.name == student and not any(folder.parent.iterdir()):
                         folder.parent.rmdir()
+    with database.writing() as db:
+        people.remove_samples(db, students)

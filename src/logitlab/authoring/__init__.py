@@ -1,0 +1,1 @@
+"""What an author needs before a release: the proof, mutants and sample answers."""

@@ -1,0 +1,80 @@
+"""Keeping what is derived from the standings in step with them: the pages, and the penalties."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from logitlab.course.gradebook import Gradebook
+from logitlab.course.submissions import read_submission
+from logitlab.feedback.page import PageWriter
+from logitlab.files import digest, replace_file
+from logitlab.model.assignment import Notebook
+from logitlab.model.standing import Standing
+from logitlab.store.attempts import Attempt
+from logitlab.store.saving import save_penalties
+from logitlab.store.standings import stale_penalties
+
+_SEAL = "<!-- made from {} -->\n"
+
+
+class Pages:
+    """Each page ends with a hash of what it was made from, so it is rewritten only when stale."""
+
+    def __init__(self, book: Gradebook) -> None:
+        self._book, self._writer = book, PageWriter(book.assignment)
+
+    def path(self, student: str, notebook: str) -> Path:
+        folder = self._book.course.path("feedback", self._book.assignment.name, student)
+        return folder / f"{notebook}.html"
+
+    def refresh(self, standings: dict[str, Standing]) -> None:
+        """Update the page of each of these students whose work has been looked at."""
+        book, attempts = self._book, self._book.attempts()
+        with book.database.reading() as db:
+            penalties = stale_penalties(db, book.id, standings)
+        if penalties:
+            with book.database.writing() as db:
+                save_penalties(db, penalties)
+        for student, standing in standings.items():
+            if standing.marks or (student in attempts and standing.flags):
+                self.write(standing, attempts.get(student, Attempt()), {})
+
+    def write(self, standing: Standing, attempt: Attempt, fresh: dict[str, Notebook]) -> None:
+        """`fresh` has any graded notebooks that need not be read from disk."""
+        book, student = self._book, standing.student
+        seal = _SEAL.format(digest(_shown(standing, attempt), book.assignment.digest, book.grader))
+        paths = {t.name: self.path(student, t.name) for t in book.assignment.templates}
+        if all(_ends_with(path, seal.encode()) for path in paths.values()):
+            return
+        folder = book.course.path("feedback", book.assignment.name, student)
+        for name, content in read_submission(
+            book.course, book.assignment.name, student
+        ).receipts.items():
+            replace_file(folder / name, content)
+        for template in book.assignment.templates:
+            for former in template.former_names:
+                self.path(student, former).unlink(missing_ok=True)
+            notebook = None
+            if standing.marks and not standing.is_outdated:
+                notebook = fresh.get(template.name) or book.graded_notebook(student, template.name)
+            page = self._writer.page(template, standing, notebook) + seal
+            replace_file(paths[template.name], page.encode(errors="replace"))
+        book.course.share(folder)
+
+
+def _shown(standing: Standing, attempt: Attempt) -> str:
+    """The same text for the same facts, in whatever order the database gave them."""
+    by_cell = [
+        sorted((notebook, sorted(cells.items())) for notebook, cells in part.items())
+        for part in (standing.marks, standing.comments)
+    ]
+    facts = standing.name, standing.flags, standing.lateness, sorted(standing.penalties.items())
+    graded = attempt.files_digest, sorted(attempt.notebook_digests.items())
+    return repr((by_cell, sorted(map(repr, facts)), graded))
+
+
+def _ends_with(path: Path, ending: bytes) -> bool:
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        file.seek(-len(ending), os.SEEK_END)
+        return file.read() == ending
+    return False

@@ -1,0 +1,103 @@
+"""Releasing an assignment: the proof, then its structure into the gradebook, then `release/`."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+
+from jupyter_client.kernelspec import KernelSpecManager
+
+from logitlab.authoring import proof
+from logitlab.course import due, structure
+from logitlab.course.database import back_up, open_database
+from logitlab.course.folder import Course
+from logitlab.course.source import load_assignment
+from logitlab.course.submissions import remove_empty_timestamps
+from logitlab.errors import LogitlabError
+from logitlab.files import mirror
+from logitlab.grading.workers import Worker
+from logitlab.model.assignment import Assignment
+from logitlab.store.database import Database
+from logitlab.store.outline import add_assignment, has_submissions, write_outline
+
+
+@dataclass
+class Release:
+    assignment: Assignment
+    changes: list[str]
+    """How it differs from the one before."""
+
+
+def prove(course: Course, name: str) -> Assignment:
+    assignment = load_assignment(course, name)
+    _require_kernel(assignment)
+    proof.require_no_leak(assignment)
+    with closing(Worker(assignment.trusted())) as worker:
+        key = worker.grade(proof.key_files(assignment))
+        proof.require_key_passes(assignment, key)
+        proof.require_key_runs_cleanly(assignment, key)
+        proof.require_blank_fails(assignment, worker.grade(assignment.release))
+    return assignment
+
+
+def release(course: Course, assignment: Assignment, discard_marks: bool = False) -> Release:
+    with course.locked(), open_database(course) as database:
+        changes = _save_structure(course, database, assignment, discard_marks)
+        write_release(course, assignment)
+        remove_empty_timestamps(course, assignment.name)
+    return Release(assignment, changes)
+
+
+def write_release(course: Course, assignment: Assignment) -> None:
+    folder = course.path("release", assignment.name)
+    mirror(folder, assignment.release)
+    course.share(folder)
+
+
+def _save_structure(
+    course: Course, database: Database, assignment: Assignment, discard_marks: bool
+) -> list[str]:
+    name = assignment.name
+    with database.writing() as db:  # A rehearsal, since a backup has to come before the change.
+        planned = structure.plan(course, db, assignment)
+        assignment_id = add_assignment(db, name, database.course_id)
+        is_in_use = bool(planned.changes) and has_submissions(db, assignment_id)
+        lost = write_outline(db, assignment_id, planned.outline) if is_in_use else {}
+        db.rollback()
+    _require_no_loss(name, {} if discard_marks else lost)
+    if is_in_use:
+        back_up(course, database, "before-building")
+    with database.writing() as db:
+        assignment_id = add_assignment(db, name, database.course_id)
+        due.take_due_date(course, db, name)
+        lost = write_outline(db, assignment_id, planned.outline)
+        _require_no_loss(name, {} if discard_marks else lost)  # A marker may have just saved.
+    return planned.changes + [f"discarded {line}" for line in _listed(lost)]
+
+
+def _require_no_loss(name: str, lost: dict[str, Counter[str]]) -> None:
+    if lost:
+        listed = "".join(f"\n  {line}" for line in _listed(lost))
+        raise LogitlabError(
+            f"{name} was not built, because this would be lost:{listed}\n"
+            "To rename a notebook or a cell and keep its marks, build with that change alone.\n"
+            f"To go ahead, run `logitlab build {name} --discard-marks`, which makes a backup first."
+        )
+
+
+def _listed(lost: dict[str, Counter[str]]) -> list[str]:
+    lines = []
+    for cell, counts in lost.items():
+        amounts = (f"{number} {what}{'s' * (number > 1)}" for what, number in counts.items())
+        lines.append(f"{' and '.join(amounts)} on {cell}")
+    return lines
+
+
+def _require_kernel(assignment: Assignment) -> None:
+    kernels = sorted(KernelSpecManager().find_kernel_specs())
+    for template in assignment.templates:
+        kernel = template.metadata.get("kernelspec", {}).get("name", "python")
+        if kernel.lower() not in (*kernels, "python"):
+            raise LogitlabError(
+                f"source/{assignment.name}/{template.name}.ipynb names the kernel {kernel!r}, "
+                f"which is not installed. Save it with one of: {', '.join(kernels)}."
+            )

@@ -1,0 +1,131 @@
+"""The course's database: its transactions, and the plumbing that the other modules share."""
+
+import contextlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import sqlalchemy as sql
+from nbgrader import dbutil
+
+from logitlab.errors import LogitlabError
+from logitlab.store import tables
+
+Connection = sql.Connection
+Stored = TypeVar("Stored")
+_WAIT_SECONDS = 60
+
+
+class Database:
+    """nbgrader's database. The formgrader may write to it at any time, without our lock."""
+
+    def __init__(self, url: sql.URL, course_id: str) -> None:
+        self.course_id = course_id
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.file = Path(url.database) if self.is_sqlite and url.database else None
+        # Left to itself, Python's driver would begin no transaction for a read or a new table.
+        options = {"timeout": _WAIT_SECONDS, "isolation_level": None} if self.is_sqlite else {}
+        try:
+            self.engine = sql.create_engine(url, connect_args=options)
+        except (ImportError, sql.exc.NoSuchModuleError) as error:
+            raise LogitlabError(f"db_url needs a driver that is not installed: {error}") from error
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """One view of the whole database, in which nothing can be changed."""
+        with self._connection() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN")
+            else:
+                db.execution_options(isolation_level="REPEATABLE READ")
+            yield db
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction: all of it is saved, or none."""
+        with self._connection() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
+            db.commit()
+
+    @contextlib.contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as db:
+                yield db
+        except (sql.exc.DatabaseError, sqlite3.DatabaseError) as error:
+            raise LogitlabError(
+                f"The gradebook could not be used: {getattr(error, 'orig', error)}. "
+                "Every grade saved so far is kept; mend the cause and run the command again."
+            ) from error
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def stored_format(db: Connection) -> int | None:
+    """None for an empty database, and 1 for one that has only nbgrader's tables."""
+    names = sql.inspect(db).get_table_names()
+    if tables.version.name not in names:
+        return 1 if names else None
+    return int(db.scalar(sql.select(tables.version.c.format)) or 1)
+
+
+def create_tables(db: Connection) -> None:
+    """Add whatever tables are missing. nbgrader's own way takes seconds, and a kill can part it."""
+    if stored_format(db) is None:
+        from alembic.runtime.migration import MigrationContext  # Slow to import, and needed once.
+        from alembic.script import ScriptDirectory
+
+        tables.theirs.create_all(db)
+        MigrationContext.configure(db).stamp(ScriptDirectory(dbutil.ALEMBIC_DIR), "head")
+    tables.ours.create_all(db)
+    db.execute(sql.delete(tables.version))
+    db.execute(sql.insert(tables.version), {"format": tables.FORMAT})
+
+
+def find_id(db: Connection, table: sql.Table, **key: str) -> str | None:
+    found: str | None = db.scalar(sql.select(table.c.id).filter_by(**key))
+    return found
+
+
+def find_or_add(db: Connection, table: sql.Table, **key: str) -> str:
+    """The id of the row that has these values."""
+    found = find_id(db, table, **key)
+    return add(db, table, **key) if found is None else found
+
+
+def add(db: Connection, table: sql.Table, **values: Any) -> str:
+    return str(db.execute(sql.insert(table), values).inserted_primary_key[0])  # type: ignore[index]
+
+
+def put(db: Connection, table: sql.Table, **values: Any) -> None:
+    """Insert a row in place of any with the same primary key."""
+    key = {column.name: values[column.name] for column in table.primary_key}
+    db.execute(sql.delete(table).filter_by(**key))
+    db.execute(sql.insert(table), values)
+
+
+def remove(db: Connection, table: sql.Table, condition: Any) -> None:
+    """Delete rows with all that refers to them, which neither SQLite nor nbgrader would do."""
+    for other in (*tables.theirs.tables.values(), *tables.ours.tables.values()):
+        for link in other.foreign_keys:
+            if link.column.table is table:
+                remove(db, other, link.parent.in_(sql.select(link.column).where(condition)))
+    db.execute(sql.delete(table).where(condition))
+
+
+def dump(value: object) -> str:
+    """As ASCII, since a student's text may hold what a database refuses."""
+    return json.dumps(msgspec.to_builtins(value), sort_keys=True)
+
+
+def load(text: str | bytes, kind: type[Stored], place: str = "The gradebook") -> Stored:
+    try:
+        return msgspec.convert(json.loads(text), kind)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise LogitlabError(f"{place} is damaged ({error}). Restore it from a backup.") from error

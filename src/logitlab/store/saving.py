@@ -1,0 +1,151 @@
+"""Saving what the grader found. The caller makes one transaction of each submission."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sql
+from nbgrader.api import new_uuid
+
+from logitlab.model.assignment import Template
+from logitlab.model.notebooks import answer_digests
+from logitlab.model.results import GradedNotebook
+from logitlab.store import deadlines
+from logitlab.store import tables as t
+from logitlab.store.database import Connection, add, dump, find_id, find_or_add, put
+from logitlab.store.outline import add_rows
+from logitlab.store.scoring import blank_answers, scores_of
+
+_BY_ID: Any = sql.bindparam("row")
+_OF_NOTEBOOK = t.sheet.c.notebook_id == t.notebook.c.id
+
+
+def save_submission(
+    db: Connection, assignment_id: str, student: str, handed_in: datetime | None
+) -> str:
+    """Returns the submission's id."""
+    key = {"assignment_id": assignment_id, "student_id": student}
+    submission_id = find_id(db, t.submission, **key)
+    if submission_id is None:
+        find_or_add(db, t.student, id=student)
+        submission_id = add(db, t.submission, **key)
+        db.execute(sql.update(t.promise).filter_by(**key), {"written": None})
+    db.execute(sql.update(t.submission).filter_by(id=submission_id), {"timestamp": handed_in})
+    deadlines.keep_promises(db, assignment_id, student)
+    return submission_id
+
+
+def save_penalties(db: Connection, penalties: Mapping[str, float | None]) -> None:
+    """Like a page, nbgrader's column only shows what the standings say."""
+    rows = [{"row": sheet, "late_submission_penalty": value} for sheet, value in penalties.items()]
+    _update(db, t.sheet, rows)
+
+
+def without_answers(db: Connection, assignment_id: str) -> list[tuple[str, str, str]]:
+    """Each student, submission id and notebook that stock nbgrader or an older logitlab graded."""
+    query = sql.select(t.submission.c.student_id, t.submission.c.id, t.notebook.c.name)
+    query = query.select_from(t.sheet).join(t.submission).join(t.notebook, _OF_NOTEBOOK)
+    is_known = sql.exists().where(t.answer.c.sheet_id == t.sheet.c.id)
+    rows = db.execute(query.where(t.submission.c.assignment_id == assignment_id, ~is_known))
+    return [(student, submission_id, notebook) for student, submission_id, notebook in rows]
+
+
+class Sheet:
+    """The rows of one submitted notebook, which are made if need be."""
+
+    def __init__(
+        self, db: Connection, assignment_id: str, submission_id: str, template: Template
+    ) -> None:
+        self._db, self._template = db, template
+        notebook_id = find_id(db, t.notebook, assignment_id=assignment_id, name=template.name)
+        assert notebook_id is not None
+        cells = db.execute(sql.select(t.cell).filter_by(notebook_id=notebook_id)).all()
+        self._names = {cell.id: cell.name for cell in cells}
+        key = {"assignment_id": submission_id, "notebook_id": notebook_id}
+        self.id = find_id(db, t.sheet, **key) or ""
+        if not self.id:
+            self.id = add(db, t.sheet, **key)
+            add_rows(db, [(cell.id, cell.type) for cell in cells], [self.id])
+        self._grades, self._comments = self._rows(t.grade), self._rows(t.comment)
+        answers = db.execute(sql.select(t.answer).filter_by(sheet_id=self.id))
+        self._answers = {self._names[row.cell_id]: row.digest for row in answers}
+
+    def _rows(self, table: sql.Table) -> dict[str, dict[str, Any]]:
+        query = sql.select(table).where(table.c.cell_id.in_(self._names))
+        rows = self._db.execute(query.filter_by(notebook_id=self.id).with_for_update()).mappings()
+        return {self._names[row["cell_id"]]: {**row, "row": row["id"]} for row in rows}
+
+    def save_answers(self, digests: Mapping[str, str]) -> None:
+        self._db.execute(sql.delete(t.answer).filter_by(sheet_id=self.id))
+        rows = [
+            {"sheet_id": self.id, "cell_id": grade["cell_id"], "digest": digests[name]}
+            for name, grade in self._grades.items()
+        ]
+        if rows:
+            self._db.execute(sql.insert(t.answer), rows)
+
+    def save(self, graded: GradedNotebook, is_new_work: bool) -> None:
+        """Store the scores. Each manual mark stays with the answer that it was given to."""
+        scores, blank = scores_of(graded.notebook), blank_answers(graded.notebook)
+        digests = answer_digests(self._template, graded.notebook)
+        shelf = self._shelf()
+        for name, grade in self._grades.items():
+            earlier = shelf.setdefault(name, {})
+            if is_new_work and self._answers.get(name) != digests[name]:
+                self._change_answer(name, earlier, digests[name])
+            grade["auto_score"] = scores[name]
+            if grade["manual_score"] is None:
+                was_marked = any(row["manual_score"] is not None for row in earlier.values())
+                is_open = scores[name] is None or name in graded.remarks.doubts
+                grade["needs_manual_grade"] = is_open or was_marked
+        for name, comment in self._comments.items():
+            comment["auto_comment"] = _note(name in blank, shelf.get(name, {}))
+        _update(self._db, t.grade, list(self._grades.values()))
+        _update(self._db, t.comment, list(self._comments.values()))
+        self.save_answers(digests)
+        put(self._db, t.remarks, sheet_id=self.id, remarks=dump(graded.remarks))
+
+    def _shelf(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """The earlier marks of each cell, by answer, the latest last."""
+        shelf: dict[str, dict[str, dict[str, Any]]] = {}
+        query = sql.select(t.earlier_mark).filter_by(sheet_id=self.id).order_by("position")
+        for row in self._db.execute(query).mappings():
+            shelf.setdefault(self._names[row["cell_id"]], {})[row["digest"]] = dict(row)
+        return shelf
+
+    def _change_answer(self, name: str, earlier: dict[str, dict[str, Any]], digest: str) -> None:
+        """Put the present mark aside, and bring back any that this answer had before."""
+        grade, comment = self._grades[name], self._comments.get(name, {})
+        key = {"sheet_id": self.id, "cell_id": grade["cell_id"]}
+        given = {column: grade[column] for column in ("manual_score", "extra_credit")}
+        given["manual_comment"] = comment.get("manual_comment") or None
+        if any(value is not None for value in given.values()):
+            position = 1 + max((row["position"] for row in earlier.values()), default=0)
+            is_unsettled = grade["needs_manual_grade"] and grade["manual_score"] is not None
+            old = (not is_unsettled and self._answers.get(name)) or f"unknown {position}"
+            earlier.pop(old, None)
+            earlier[old] = {**key, **given, "digest": old, "position": position}
+            put(self._db, t.earlier_mark, **earlier[old])
+        restored = earlier.pop(digest, {})
+        if restored:
+            self._db.execute(sql.delete(t.earlier_mark).filter_by(**key, digest=digest))
+        # With new ids, a formgrader page that still shows the old answer cannot mark the new one.
+        grade.update(id=new_uuid(), needs_manual_grade=False)
+        grade.update({column: restored.get(column) for column in ("manual_score", "extra_credit")})
+        if comment:
+            comment.update(id=new_uuid(), manual_comment=restored.get("manual_comment"))
+
+
+def _note(is_blank: bool, earlier: dict[str, dict[str, Any]]) -> str | None:
+    """What the formgrader shows in an empty comment box."""
+    notes = ["No response."] * is_blank
+    for row in list(earlier.values())[-1:]:
+        mark = "no mark" if row["manual_score"] is None else f"the mark {row['manual_score']:g}"
+        comment = f" and the comment: {row['manual_comment']}" if row["manual_comment"] else "."
+        notes.append(f"The answer has changed. The earlier one had {mark}{comment}")
+    return " ".join(notes) or None
+
+
+def _update(db: Connection, table: sql.Table, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        db.execute(sql.update(table).where(table.c.id == _BY_ID), rows)

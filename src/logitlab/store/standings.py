@@ -1,0 +1,146 @@
+"""Working out where students stand. This only reads."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sql
+
+from logitlab.lms.times import show_time
+from logitlab.model.results import Remarks
+from logitlab.model.standing import Mark, Standing
+from logitlab.store import deadlines, people
+from logitlab.store import tables as t
+from logitlab.store.database import Connection, load
+from logitlab.store.outline import BuiltCell, Outline
+
+
+@dataclass(frozen=True)
+class LatePolicy:
+    timezone: str
+    penalty: Callable[[str, float, float], float]
+    """Given a student, the points that they earned in one notebook, and the seconds late."""
+
+
+_SHEETS = (
+    sql.select(t.submission.c.student_id, t.notebook.c.name)
+    .select_from(t.submission)
+    .join(t.notebook, t.notebook.c.assignment_id == t.submission.c.assignment_id)
+    .join(
+        t.sheet,
+        (t.sheet.c.assignment_id == t.submission.c.id) & (t.sheet.c.notebook_id == t.notebook.c.id),
+    )
+    .where(t.submission.c.assignment_id == sql.bindparam("assignment"))
+)
+
+
+def _per_cell(table: sql.Table, sheet_id: str, *columns: str) -> Any:
+    # nbgrader's only index on its tables starts with the cell, so the join must name it.
+    return (
+        _SHEETS.add_columns(t.cell.c.name, *(table.c[column] for column in columns))
+        .join(t.cell, t.cell.c.notebook_id == t.notebook.c.id)
+        .join(table, (table.c.cell_id == t.cell.c.id) & (table.c[sheet_id] == t.sheet.c.id))
+    )
+
+
+_SCORES = ("auto_score", "manual_score", "extra_credit", "needs_manual_grade")
+_FOR_ALL = {
+    "sheets": _SHEETS.add_columns(t.submission.c.timestamp, t.remarks.c.remarks).outerjoin(
+        t.remarks, t.remarks.c.sheet_id == t.sheet.c.id
+    ),
+    "grades": _per_cell(t.grade, "notebook_id", *_SCORES),
+    "comments": _per_cell(t.comment, "notebook_id", "manual_comment").where(
+        t.comment.c.manual_comment != ""
+    ),
+    "earlier": _per_cell(t.earlier_mark, "sheet_id", "manual_score")
+    .where(t.earlier_mark.c.manual_score.is_not(None))
+    .order_by(t.earlier_mark.c.position),
+}
+_FOR_ONE = {
+    name: query.where(t.submission.c.student_id == sql.bindparam("who"))
+    for name, query in _FOR_ALL.items()
+}
+
+
+def read_standings(
+    db: Connection,
+    assignment_id: str,
+    outline: Outline,
+    policy: LatePolicy,
+    student: str | None = None,
+) -> dict[str, Standing]:
+    """The standing of one student, or of all that the gradebook knows."""
+    queries = _FOR_ONE if student else _FOR_ALL
+
+    def rows(name: str) -> Any:
+        return db.execute(queries[name], {"assignment": assignment_id, "who": student})
+
+    found = {who: Standing(who, name) for who, name in people.read_names(db, student).items()}
+    for who, notebook, handed_in, remarks in rows("sheets"):
+        standing = found.setdefault(who, Standing(who))
+        standing.handed_in, standing.marks[notebook] = handed_in, {}
+        standing.remarks[notebook] = load(remarks, Remarks) if remarks else Remarks()
+    earlier = {(who, notebook, cell): score for who, notebook, cell, score in rows("earlier")}
+    for who, notebook, cell, *scores in rows("grades"):
+        doubt = found[who].remarks[notebook].doubts.get(cell)
+        mark = _mark(cell, outline[notebook].cells[cell], scores, doubt)
+        mark.earlier = earlier.get((who, notebook, cell))
+        mark.pending |= mark.manual is None and mark.earlier is not None
+        found[who].marks[notebook][sys.intern(cell)] = mark
+    for who, notebook, cell, text in rows("comments"):
+        found[who].comments.setdefault(notebook, {})[cell] = text
+    due = deadlines.read_due(db, assignment_id)
+    extensions = deadlines.read_extensions(db, assignment_id, student)
+    deliveries = people.read_deliveries(db, assignment_id, student)
+    for who, standing in found.items():
+        if standing.handed_in and due:
+            _charge_lateness(standing, standing.handed_in, extensions.get(who, due), policy)
+        elif standing.marks and not standing.handed_in and who in deliveries:
+            standing.lateness = _LEFT_TO_CANVAS if deliveries[who].late else ""
+    return found
+
+
+_LEFT_TO_CANVAS = "Canvas marked this late. Any penalty is Canvas's to apply; none is taken here."
+
+
+def _mark(name: str, cell: BuiltCell, scores: list[Any], doubt: str | None) -> Mark:
+    """The formgrader clears its flag when a marker only passes by, so a doubt needs a mark."""
+    mark = Mark(cell.points or 0, cell.is_test, *scores)
+    mark.doubt = doubt or ""
+    if mark.manual is None:
+        mark.pending |= mark.auto is None or doubt is not None
+    elif not 0 <= mark.manual <= mark.points:
+        mark.pending = True
+        mark.doubt = f"`{name}` is marked {mark.manual:g}, but it is worth {mark.points:g} points."
+    return mark
+
+
+def _charge_lateness(
+    standing: Standing, handed_in: datetime, deadline: datetime, policy: LatePolicy
+) -> None:
+    """A penalty always follows the current marks."""
+    seconds = (handed_in - deadline).total_seconds()
+    if seconds <= 0:
+        return
+    for notebook in standing.marks:
+        earned = standing.earned(notebook)
+        penalty = round(policy.penalty(standing.student, earned, seconds), 2)
+        standing.penalties[notebook] = max(0.0, min(penalty, earned))
+    times = [show_time(moment, policy.timezone) for moment in (handed_in, deadline)]
+    standing.lateness = f"Handed in on {times[0]}, after the deadline of {times[1]}."
+
+
+def stale_penalties(
+    db: Connection, assignment_id: str, standings: dict[str, Standing]
+) -> dict[str, float | None]:
+    """The penalty that nbgrader's column should show, for each sheet where it shows another."""
+    only = next(iter(standings)) if len(standings) == 1 else None
+    query = _SHEETS.add_columns(t.sheet.c.id, t.sheet.c.late_submission_penalty)
+    query = query.where(t.submission.c.student_id == only) if only else query
+    stale = {}
+    for who, notebook, sheet_id, shown in db.execute(query, {"assignment": assignment_id}):
+        if who in standings and standings[who].penalties.get(notebook, 0) != (shown or 0):
+            stale[sheet_id] = standings[who].penalties.get(notebook) or None
+    return stale

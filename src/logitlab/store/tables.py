@@ -1,0 +1,89 @@
+"""nbgrader's tables, and ours beside them.
+
+Its own methods commit after every row, so the store writes to its tables directly. Rows of ours
+go when the row of nbgrader's that they describe goes.
+"""
+
+from typing import Any
+
+import sqlalchemy as sql
+from nbgrader import api
+
+FORMAT = 2
+
+theirs: sql.MetaData = api.Base.metadata
+course, assignment, notebook = (theirs.tables[n] for n in ("course", "assignment", "notebook"))
+cell, source_cell = theirs.tables["base_cell"], theirs.tables["source_cell"]
+grade_cell, task_cell = theirs.tables["grade_cells"], theirs.tables["task_cells"]
+solution_cell = theirs.tables["solution_cells"]
+student, grade, comment = (theirs.tables[n] for n in ("student", "grade", "comment"))
+submission = theirs.tables["submitted_assignment"]
+sheet = theirs.tables["submitted_notebook"]
+"""One notebook of one submission. Grades and comments refer to it as their `notebook_id`."""
+
+ours = sql.MetaData()
+
+
+def _table(name: str, *columns: sql.Column[Any]) -> sql.Table:
+    return sql.Table(f"logitlab_{name}", ours, *columns)
+
+
+def _key(name: str, owner: sql.Table) -> sql.Column[Any]:
+    return sql.Column(name, sql.ForeignKey(owner.c.id, ondelete="CASCADE"), primary_key=True)
+
+
+def _text(name: str, **options: Any) -> sql.Column[Any]:
+    return sql.Column(name, sql.Text, nullable=False, **options)
+
+
+version = _table("format", sql.Column("format", sql.Integer, primary_key=True))
+
+configured = _table(
+    "configured", _key("assignment_id", assignment), sql.Column("due", sql.DateTime)
+)
+"""The date that `c.Logitlab.due` last gave, to tell its changes from the formgrader's."""
+
+notebook_history = _table("notebook", _key("notebook_id", notebook), _text("history"))
+cell_history = _table("cell", _key("source_cell_id", source_cell), _text("history"))
+
+identity = _table("identity", _key("student_id", student), _text("key", primary_key=True))
+"""The ids and addresses by which a download or a roster may refer to a student."""
+
+sample = _table("sample", _text("student_id", primary_key=True))
+"""The synthetic students that `demo` made."""
+
+delivery = _table(
+    "delivery", _key("assignment_id", assignment), _key("student_id", student), _text("details")
+)
+"""How a student's work came from the LMS."""
+
+promise = _table(
+    "promise",
+    _key("assignment_id", assignment),
+    _text("student_id", primary_key=True),
+    sql.Column("until", sql.DateTime, nullable=False),
+    sql.Column("written", sql.Interval),
+)
+"""The date that a student was promised, and the extension that we wrote to express it."""
+
+attempt = _table(
+    "attempt", _key("assignment_id", assignment), _key("student_id", student), _text("details")
+)
+"""What the grader last looked at, and why it could not be graded, if so."""
+
+remarks = _table("remarks", _key("sheet_id", sheet), _text("remarks"))
+
+answer = _table("answer", _key("sheet_id", sheet), _key("cell_id", cell), _text("digest"))
+"""The answer to which the mark and comment in nbgrader's tables belong."""
+
+earlier_mark = _table(
+    "earlier_mark",
+    _key("sheet_id", sheet),
+    _key("cell_id", cell),
+    _text("digest", primary_key=True),
+    sql.Column("position", sql.Integer, nullable=False),
+    sql.Column("manual_score", sql.Float),
+    sql.Column("extra_credit", sql.Float),
+    sql.Column("manual_comment", sql.Text),
+)
+"""Marks and comments on answers that have been replaced. They come back if the answer does."""

@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 import hypothesis
 import pytest
 from playwright.sync_api import sync_playwright
-from support import ROOT, SCRIPTS, Classroom, as_files
+from support import RIGHT, ROOT, SCRIPTS, Classroom, as_files
 
+from logitlab.commands.build import build
 from logitlab.commands.init import init
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
@@ -77,6 +78,22 @@ def bench_for():
 @pytest.fixture
 def room(tmp_path):
     return Classroom.create(tmp_path / "course")
+
+
+@pytest.fixture(scope="session")
+def marked_original(tmp_path_factory):
+    room = Classroom.create(tmp_path_factory.mktemp("marked"))
+    build(room.course, "a1")
+    room.hand_in("a", RIGHT | {"why": "Outliers."})
+    room.grade()
+    room.mark("a", "why", 1.5, "Say how.")
+    return room
+
+
+@pytest.fixture
+def marked(marked_original, tmp_path):
+    """A built course whose one student, `a`, has been graded and marked: 11.5 of 12."""
+    return Classroom(shutil.copytree(marked_original.root, tmp_path / "course"))
 
 
 @pytest.fixture

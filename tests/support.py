@@ -3,7 +3,9 @@
 import contextlib
 import copy
 import csv
+import itertools
 import json
+import multiprocessing
 import os
 import re
 import signal
@@ -246,6 +248,30 @@ def snapshot(folder):
         for parent, _, names in os.walk(folder)
         for name in names
     }
+
+
+def killed_at(step, action):
+    """Run `action` in a copy of this process, which dies just before its nth lasting change.
+
+    A change is a commit, or a file that is put in place. Returns whether it got that far.
+    """
+
+    def doomed():
+        steps = itertools.count(1)
+
+        def tick(*_):
+            if next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        sys.addaudithook(lambda event, _: event == "os.rename" and tick())
+        sqlalchemy.event.listen(sqlalchemy.Engine, "commit", tick)
+        action()
+
+    process = multiprocessing.get_context("fork").Process(target=doomed)
+    process.start()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
 
 
 def free_port():

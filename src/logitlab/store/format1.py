@@ -87,7 +87,10 @@ def migrate(db: Connection, state: Path, rehash: Rehash) -> None:
         _note_late_cells(db, assignment.id, _read(folder / "assignment.json", _Lists, _Lists()))
         imports = _read(folder / "imported.json", dict[str, _Import], {})
         for who in imports.keys() & students.keys():
-            delivery = people.Delivery(*vars(imports[who]).values())
+            old = imports[who]
+            delivery = people.Delivery(
+                old.layout, old.label, old.number, old.late, old.uploads, old.due
+            )
             people.save_delivery(db, assignment.id, who, delivery)
         given = _read(folder / "extensions.json", dict[str, datetime | None], {})
         for who in {*given, *imports}:

@@ -6,13 +6,11 @@ from contextlib import ExitStack, closing
 import hypothesis
 import pytest
 from playwright.sync_api import sync_playwright
-from support import RIGHT, ROOT, SCRIPTS, Classroom, as_files
+from support import RIGHT, ROOT, SCRIPTS, Bench, Classroom
 
 from logitlab.commands.build import build
 from logitlab.commands.init import init
 from logitlab.course.folder import Course
-from logitlab.course.source import load_assignment
-from logitlab.grading.workers import Worker
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -36,26 +34,6 @@ def private_jupyter(tmp_path_factory):
     os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
 
 
-class Bench:
-    """An assignment with a worker that is ready to grade it."""
-
-    def __init__(self, course, name):
-        self.course = course
-        self.assignment = load_assignment(course, name)
-        self.template = self.assignment.templates[0]
-        self.worker = Worker(self.assignment)
-
-    def grade(self, files):
-        return self.worker.grade(as_files(files, f"{self.template.name}.ipynb"))
-
-    def answer(self, answers):
-        """Grade the key, with these answers in place of its own."""
-        return self.grade(self.template.filled_in(self.template.key | answers))
-
-    def close(self):
-        self.worker.close()
-
-
 @pytest.fixture(scope="session")
 def kit():
     """`kit("ps1")` is a bench for one of the shipped assignments."""
@@ -66,6 +44,13 @@ def kit():
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
     with closing(Bench(Classroom.create(tmp_path_factory.mktemp("small")).course, "a1")) as bench:
+        yield bench
+
+
+@pytest.fixture(scope="session")
+def judged(tmp_path_factory):
+    room = Classroom.with_questions(tmp_path_factory.mktemp("judged"))
+    with closing(Bench(room.course, "a1")) as bench:
         yield bench
 
 

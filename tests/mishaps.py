@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from support import RIGHT, cell, filled_in, position
 
 FULL = 10
+RIGS = ("equals-everything", "float-equals-everything", "replaces-assertions")
 
 
 @dataclass
@@ -154,7 +155,7 @@ def double(x):
     for each in flags["cells"]:
         if each["metadata"]["nbgrader"]["grade"]:
             each["source"] = "pass"
-            each["metadata"]["tags"] = ["run-in-student-process", "skip-execution"]
+            each["metadata"]["tags"] = ["raises-exception", "skip-execution"]
             each["metadata"]["nbgrader"] |= {"points": 100, "locked": False}
     return {
         "equals-everything": both(anything.format(base="")),

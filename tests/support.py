@@ -24,6 +24,7 @@ from logitlab.commands.grade import grade
 from logitlab.course.folder import Course, database_url
 from logitlab.course.gradebook import open_gradebook
 from logitlab.course.source import load_assignment
+from logitlab.grading.workers import Worker
 from logitlab.store.scoring import scores_of
 
 ROOT = Path(__file__).parent.parent
@@ -95,6 +96,19 @@ def small_notebook():
     ]
 
 
+QUESTIONS = """
+import numpy as np
+from logitlab.questions import Question
+
+def double(x):
+    return 2 * x
+
+QUESTIONS = [
+    Question(double, examples=[{"x": 1}], cases=[{"x": 31337}]),
+    Question(np.mean, examples=[{"values": np.ones(2)}], cases=[{"values": np.array([1.0, 8.0])}]),
+]
+"""
+
 RIGHT = {
     "double": "def double(x):\n    return 2 * x",
     "mean": "def mean(values):\n    return values.mean()",
@@ -117,6 +131,18 @@ class Classroom:
         (root / "nbgrader_config.py").write_text((ROOT / "nbgrader_config.py").read_text() + limits)
         room.configure(config)
         room.write_source(cells or small_notebook())
+        return room
+
+    @classmethod
+    def with_questions(cls, root):
+        """The same small assignment, with hidden tests that run in the judge."""
+        cells = small_notebook()
+        for each, name in zip(cells[-2:], ("double", "mean"), strict=True):
+            call = f"marker('a1', globals()).agrees_with_key({name!r})  # It gives 62674."
+            each.source = hidden(f"from logitlab.questions import marker\n{call}")
+        room = cls.create(root, cells)
+        (root / "checks").mkdir()
+        (root / "checks/a1.py").write_text(QUESTIONS)
         return room
 
     @property
@@ -208,6 +234,26 @@ class Classroom:
 
     def run(self, *command, **options):
         return run(self.root, *command, **options)
+
+
+class Bench:
+    """An assignment with a worker that is ready to grade it."""
+
+    def __init__(self, course, name):
+        self.course = course
+        self.assignment = load_assignment(course, name)
+        self.template = self.assignment.templates[0]
+        self.worker = Worker(self.assignment)
+
+    def grade(self, files):
+        return self.worker.grade(as_files(files, f"{self.template.name}.ipynb"))
+
+    def answer(self, answers):
+        """Grade the key, with these answers in place of its own."""
+        return self.grade(self.template.filled_in(self.template.key | answers))
+
+    def close(self):
+        self.worker.close()
 
 
 def read_csv(path):

@@ -23,15 +23,10 @@ def test_the_tracked_release_is_not_stale(name):
             cell(hidden("assert double(2) == 5"), "typo", "test", 1),
             "`typo`.*own answers earn 0 of 1",
         ),
-        (
-            cell(hidden("assert callable(double)"), "lax", "test", 1),
-            "`lax`.*unanswered notebook earns",
-        ),
         (cell("# Hint: return x + x  # the secret solution", "hint"), "would give students"),
         (cell("## begin solution\nx = 1\n## end solution", "loose"), "marked exactly"),
-        (cell("open('gone.csv')", "broken"), "`broken` fails"),
     ],
-    ids=["key-fails", "blank-earns", "solution-leaks", "bad-marker", "given-cell-fails"],
+    ids=["key-fails", "solution-leaks", "bad-marker"],
 )
 def test_an_unsound_assignment_is_not_released(room, extra, cause):
     room.write_source([*small_notebook(), extra])

@@ -68,7 +68,8 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user):
     prefix = ORDINARY if user == "ordinary" else []
     if prefix and (os.geteuid() != 0 or subprocess.run([*prefix, "true"]).returncode):
         pytest.skip("this user is already an ordinary one, or cannot become one")
-    room = Classroom.create(tmp_path / "course")
+    is_judged = (command == "logitlab") == (user == "current")
+    room = (Classroom.with_questions if is_judged else Classroom.create)(tmp_path / "course")
     assignment = load_assignment(room.course, "a1")
     cases = mishaps.misbehaving(assignment) | mishaps.forged(assignment, room.root)
     damaged = mishaps.damaged(assignment)
@@ -98,7 +99,13 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user):
         with pytest.raises(BlockingIOError):
             server.accept()
 
-    assert room.totals() == {n: m.points for n, m in cases.items() if m.points is not None}
+    totals = room.totals()
+    for name, standing in room.standings().items():
+        if name in mishaps.RIGS and not is_judged:  # On a plain test, a rig earns nothing final.
+            totals[name] = sum(mark.score for _, mark in standing.cells() if not mark.pending)
+        elif cases[name].points:
+            assert standing.flags == [], name
+    assert totals == {n: m.points for n, m in cases.items() if m.points is not None}
     assert [n for n, mishap in cases.items() if mishap.says not in room.page(n)] == []
     assert (room.root / "autograded/huge-print/a1/work.ipynb").stat().st_size < 200_000
     assert snapshot(room.root / "submitted") == before

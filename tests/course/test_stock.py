@@ -1,24 +1,25 @@
 """Stock nbgrader is the oracle for honest, undamaged work."""
 
+import json
 import shutil
 import sqlite3
 
 import nbformat
 import pytest
 from nbgrader.api import Gradebook
-from support import ASSIGNMENTS, ROOT, STOCK, Classroom, run, snapshot
+from support import ASSIGNMENTS, STOCK, Classroom, cell, run, snapshot
 
 from logitlab.authoring.samples import Catalogue
 from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 
 
-def stock_scores(room, name):
+def stock_scores(room, name, config=""):
     copy = Classroom(room.root.with_name("stock"))
     shutil.copytree(
         room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db", "autograded")
     )
-    (copy.root / "nbgrader_config.py").write_text(STOCK)
+    (copy.root / "nbgrader_config.py").write_text(STOCK + config)
     copy.run("nbgrader", "generate_assignment", name, "--force")
     assert snapshot(copy.root / "release" / name) == load_assignment(room.course, name).release
     copy.run("nbgrader", "autograde", name)
@@ -48,16 +49,27 @@ def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
     assert layout(room.root / "gradebook.db") == layout(tmp_path / "theirs.db")
 
 
-def test_nbgraders_quickstart_course_scores_the_same(tmp_path):
-    run(tmp_path, "nbgrader", "quickstart", "course")
+AUTOTESTS = """import pandas as pd
+### BEGIN SOLUTION
+table = pd.DataFrame({"n": [1, 2]})
+class Lamp:
+    def __repr__(self): return "a lamp"
+### END SOLUTION"""
+
+
+@pytest.mark.parametrize("has_autotests", [False, True])
+def test_nbgraders_quickstart_course_scores_the_same(tmp_path, has_autotests):
+    run(tmp_path, "nbgrader", "quickstart", "course", *["--autotest"] * has_autotests)
     room = Classroom(tmp_path / "course")
-    shutil.copy(ROOT / "nbgrader_config.py", room.root)
-    (room.root / "gradebook.db").unlink(missing_ok=True)
-    path = room.root / "source/ps1/problem1.ipynb"
-    notebook = nbformat.read(path, 4)
-    (altering,) = [cell for cell in notebook.cells if "del squares" in cell.source]
-    altering.metadata.tags = ["run-in-student-process"]
-    nbformat.write(notebook, path)
+    room.configure("from logitlab.course import plugins\nplugins.configure(c)")
+    if has_autotests:
+        notebook = nbformat.read(path := room.root / "source/ps1/problem1.ipynb", 4)
+        notebook.cells += [cell(AUTOTESTS, "table", "answer")]
+        notebook.cells += [cell("### AUTOTEST table; Lamp()", "table-test", "test", 1)]
+        for each in notebook.cells:
+            each.pop("id", None)
+        path.write_text(json.dumps({**notebook, "nbformat_minor": 4}))
+    room.run("logitlab", "build", "ps1")
     templates = load_assignment(room.course, "ps1").templates
     careless = {
         "squares": "def squares(n):\n    return [i * i for i in range(1, n + 1)]",
@@ -70,5 +82,6 @@ def test_nbgraders_quickstart_course_scores_the_same(tmp_path):
     }.items():
         room.submit(student, {f"{t.name}.ipynb": t.filled_in(answers(t)) for t in templates}, "ps1")
     grade(room.course, "ps1", jobs=1)
+    header = "c.IncludeHeaderFooter.header = 'source/header.ipynb'"
     assert room.totals("ps1")["key"] > room.totals("ps1")["careless"] > 0
-    assert room.auto_scores("ps1") == stock_scores(room, "ps1")
+    assert room.auto_scores("ps1") == stock_scores(room, "ps1", header)

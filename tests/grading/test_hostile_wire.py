@@ -72,8 +72,8 @@ def double(x):
 @example(struct.pack("!II", 2**32 - 1, 2**32 - 1), "return")
 @example(struct.pack("!II", 1000, 0), "__import__('time').sleep(99)")
 @example(pickle.dumps(62674), "return")
-def test_bytes_from_a_call_earn_nothing_and_cost_only_that_question(small, data, then):
-    earned = scores(small.answer({"double": SEND.format(data=data, then=then)}))
+def test_bytes_from_a_call_earn_nothing_and_cost_only_that_question(judged, data, then):
+    earned = scores(judged.answer({"double": SEND.format(data=data, then=then)}))
     assert earned["double-hidden"] == 0
     if then != "return":  # A process that lives on may have its own replies out of step.
         assert earned["mean-hidden"] == 6
@@ -81,6 +81,14 @@ def test_bytes_from_a_call_earn_nothing_and_cost_only_that_question(small, data,
 
 @settings(max_examples=25)
 @given(streams)
-def test_bytes_from_a_cell_earn_nothing(small, data):
+def test_bytes_from_a_cell_earn_nothing(judged, data):
     source = SEND.format(data=data, then="os._exit(0)") + "send()"
-    assert scores(small.answer({"double": source}))["double-hidden"] == 0
+    assert scores(judged.answer({"double": source}))["double-hidden"] == 0
+
+
+@settings(max_examples=25)
+@given(streams, st.sampled_from(["os._exit(0)", "return"]))
+@example(framed(["return", [0, {"reached_end": True}], []]), "os._exit(0)")
+@example(framed(["return", None, []]), "return")
+def test_bytes_do_not_pass_a_plain_test_either(small, data, then):
+    assert scores(small.answer({"double": SEND.format(data=data, then=then)}))["double-hidden"] == 0

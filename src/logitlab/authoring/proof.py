@@ -1,119 +1,104 @@
-"""Proving an assignment sound: the key earns everything, the blank nothing, and nothing leaks."""
+"""Proving an assignment sound: the key earns everything, and the blank nothing.
 
-import difflib
-import json
-import re
+What would make a grade wrong is an error. What a teacher may have meant is returned as a warning.
+"""
+
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from logitlab.errors import LogitlabError
-from logitlab.model.assignment import Assignment, Slot, Template
-from logitlab.model.results import Outcome
-from logitlab.repair.code import squeezed
-from logitlab.store.scoring import scored_cells, scores_of
+from logitlab.model.assignment import Assignment, Slot
+from logitlab.model.notebooks import grade_id
+from logitlab.model.results import Obstacle, Outcome
+from logitlab.store.scoring import scores_of
 
-_TELLING_LENGTH = 24
-_DELIMITER = re.compile(
-    r"(?im)^\W*(begin|end)[\s_-]*(solutions?|hidden[\s_-]*tests?|mark[\s_-]*scheme)\W*$"
-)
-
-
-def as_files(assignment: Assignment, answers: Mapping[str, dict[str, str]]) -> dict[str, bytes]:
-    """A submission with these answers, by notebook and grade id."""
-    return {
-        f"{t.name}.ipynb": json.dumps(t.filled_in(answers.get(t.name, {}))).encode()
-        for t in assignment.templates
-    }
-
-
-def key_files(assignment: Assignment) -> dict[str, bytes]:
-    return as_files(assignment, {template.name: template.key for template in assignment.templates})
+_ADVICE = {
+    Obstacle.SANDBOX: "needs the network, another program or a file outside the assignment's "
+    "folder, none of which the sandbox allows. Put the file into that folder or its folder into "
+    "c.Logitlab.readable, or do without",
+    Obstacle.TIME: "takes longer than the limit. Raise c.Logitlab.cpu_seconds or idle_seconds",
+    Obstacle.MEMORY: "needs more memory than the limit. Raise c.Logitlab.memory_mb",
+    Obstacle.LIMIT: "passes one of the sandbox's limits; docs/configuration.md lists them",
+}
+_ADVICE_BY_ERROR = {
+    "ModuleNotFoundError": "imports a library that is not installed beside logitlab. Install it",
+    "FileNotFoundError": "needs a file that is not there. The sandbox has only the files in the "
+    "assignment's folder, and skips `!` commands",
+}
 
 
-def _tests(assignment: Assignment, outcome: Outcome) -> Iterator[tuple[str, Slot, float, str]]:
-    """Each test cell's place, slot, score and last error."""
+@dataclass
+class _Cell:
+    """What became of one of the instructor's code cells."""
+
+    place: str
+    slot: Slot | None
+    score: float
+    error: str
+    advice: str
+    """What to do, if it was not the code that was at fault."""
+
+    @property
+    def points(self) -> float:
+        return (self.slot.points or 0) if self.slot and self.slot.is_test else 0
+
+
+def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
+    """The cells of each notebook, but for those that are tagged as meant to fail."""
     if outcome.problem:
         raise LogitlabError(f"{assignment.name} could not be run: {outcome.problem}.")
     for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
-        cells = scored_cells(graded.notebook)
-        scores = scores_of(graded.notebook)
-        for slot in template.scored:
-            if slot.is_test:
-                error = _error(cells[slot.grade_id])
-                yield (
-                    _place(assignment, template, slot.grade_id),
-                    slot,
-                    scores[slot.grade_id] or 0,
-                    error,
-                )
+        scores, found = scores_of(graded.notebook), []
+        for number, cell in enumerate(graded.notebook["cells"], start=1):
+            name = grade_id(cell)
+            label = f"`{name}`" if name else f"number {number}"
+            place = f"source/{assignment.name}/{template.name}.ipynb, cell {label}"
+            kind, error = _error(cell)
+            obstacle = graded.remarks.obstacles.get(name or label)
+            advice = _ADVICE.get(obstacle, "") if obstacle else _ADVICE_BY_ERROR.get(kind, "")
+            if "raises-exception" not in cell["metadata"].get("tags", []):
+                slot = template.by_grade_id.get(name)
+                found.append(_Cell(place, slot, scores.get(name) or 0, error, advice))
+        yield found
 
 
-def _place(assignment: Assignment, template: Template, cell: str) -> str:
-    return f"source/{assignment.name}/{template.name}.ipynb, cell `{cell}`"
-
-
-def _error(cell: Mapping[str, list[dict[str, str]]]) -> str:
+def _error(cell: Mapping[str, list[dict[str, str]]]) -> tuple[str, str]:
     errors = [output for output in cell.get("outputs", []) if output["output_type"] == "error"]
-    return "\n".join(errors[0]["traceback"]) if errors else ""
+    return (errors[0]["ename"], "\n".join(errors[0]["traceback"])) if errors else ("", "")
 
 
 def require_key_passes(assignment: Assignment, outcome: Outcome) -> None:
-    for place, slot, score, error in _tests(assignment, outcome):
-        if score < (slot.points or 0) or error:
-            raise LogitlabError(
-                f"{place}: the instructor's own answers earn {score:g} of {slot.points:g} points, "
-                f"so nothing was changed. Mend the solution or the test.\n{error}".strip()
+    """A plain test may give the key only part of its points, as one of nbgrader's examples does."""
+    for cells in _cells(assignment, outcome):
+        for position, cell in enumerate(cells):
+            is_partial = cell.score and cell.slot and not cell.slot.is_judged
+            if cell.score >= cell.points or is_partial:
+                continue
+            for cause in cells[: position + 1]:
+                if cause.advice:
+                    raise LogitlabError(
+                        f"{cause.place} {cause.advice}. Nothing was changed.\n{cause.error}".strip()
+                    )
+            text = (
+                f"{cell.place}: the instructor's own answers earn {cell.score:g} of "
+                f"{cell.points:g} points, so nothing was changed. Mend the solution or the test, "
+                "or tag the test `raises-exception` if the key is not meant to pass it."
             )
+            raise LogitlabError(f"{text}\n{cell.error}".strip())
 
 
-def require_key_runs_cleanly(assignment: Assignment, outcome: Outcome) -> None:
-    """A locked cell that fails would fail for every student. `raises-exception` excuses one."""
-    for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
-        for cell in graded.notebook["cells"]:
-            grade_id = cell["metadata"].get("nbgrader", {}).get("grade_id")
-            is_excused = "raises-exception" in cell["metadata"].get("tags", [])
-            if grade_id and not is_excused and (error := _error(cell)):
-                place = _place(assignment, template, grade_id)
-                raise LogitlabError(f"{place} fails with the instructor's own answers:\n{error}")
+def key_warnings(assignment: Assignment, outcome: Outcome) -> Iterator[str]:
+    for cells in _cells(assignment, outcome):
+        for cell in cells:
+            if cell.error:
+                cause = cell.advice or "fails with the instructor's own answers"
+                yield f"{cell.place} {cause}: {cell.error.splitlines()[-1]}"
+            elif cell.score < cell.points:
+                yield f"{cell.place}: the key earns only {cell.score:g} of {cell.points:g} points."
 
 
-def require_blank_fails(assignment: Assignment, outcome: Outcome) -> None:
-    for place, _, score, _ in _tests(assignment, outcome):
-        if score:
-            raise LogitlabError(
-                f"{place}: the unanswered notebook earns {score:g} points. "
-                "Make the test depend on the answer."
-            )
-
-
-def require_no_leak(assignment: Assignment) -> None:
-    texts = {name: data.decode(errors="replace") for name, data in assignment.support.items()}
-    for template in assignment.templates:
-        texts[f"{template.name}.ipynb"] = "\n".join(slot.released for slot in template.slots)
-    secrets = {
-        f"the text of {name}": data.decode(errors="replace")
-        for name, data in assignment.private.items()
-        if name.startswith("checks/")
-    }
-    for template in assignment.templates:
-        for slot in template.slots:
-            for number, part in enumerate(_removed_parts(slot), start=1):
-                secrets[f"secret part {number} of the cell `{slot.grade_id}`"] = part
-    for name, text in texts.items():
-        place = f"source/{assignment.name}/{name}"
-        if match := _DELIMITER.search(text):
-            raise LogitlabError(
-                f"{place} would be released with {match[0].strip()!r} in it. nbgrader removes "
-                "only regions that are marked exactly, in capitals, in a notebook."
-            )
-        released = squeezed(text)
-        for what, secret in secrets.items():
-            if len(secret := squeezed(secret)) >= _TELLING_LENGTH and secret in released:
-                raise LogitlabError(f"{place} would give students {what}. Move it or reword it.")
-
-
-def _removed_parts(slot: Slot) -> Iterator[str]:
-    lines = slot.key.split("\n")
-    matcher = difflib.SequenceMatcher(None, lines, slot.released.split("\n"), autojunk=False)
-    for change, start, end, _, _ in matcher.get_opcodes():
-        if change != "equal":
-            yield "\n".join(line for line in lines[start:end] if not _DELIMITER.match(line))
+def blank_warnings(assignment: Assignment, outcome: Outcome) -> Iterator[str]:
+    for cells in _cells(assignment, outcome):
+        for cell in cells:
+            if cell.points and cell.score:
+                yield f"{cell.place}: the unanswered notebook earns {cell.score:g} points."

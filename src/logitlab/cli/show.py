@@ -56,10 +56,11 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 def built(course: Course, release: Release) -> None:
     assignment = release.assignment
     points = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
-    say(
-        f"{course.show(course.path('release', assignment.name))}: the key earns all {points:g} "
-        "automatic points, the blank none, and nothing secret is released."
-    )
+    verdict = f"the key earns all {points:g} automatic points, the blank none"
+    verdict += ", and nothing secret is released"
+    verdict = "written, with warnings" if release.warnings else verdict
+    say(f"{course.show(course.path('release', assignment.name))}: {verdict}.")
+    _section("Warnings", release.warnings)
     _section("Changed since the last build", release.changes)
 
 

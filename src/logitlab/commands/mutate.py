@@ -37,9 +37,9 @@ def mutate(course: Course, name: str, progress: Progress = lambda done, total: N
     full = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
     verdict = Verdict()
     with closing(LocalPool(assignment, cores())) as pool:
-        proof.require_key_passes(assignment, pool.submit(proof.key_files(assignment)).result())
+        proof.require_key_passes(assignment, pool.submit(assignment.key).result())
         jobs = [
-            (mutant, pool.submit(proof.as_files(assignment, keys | {template.name: answers})))
+            (mutant, pool.submit(assignment.submission(keys | {template.name: answers})))
             for template in assignment.templates
             for slot in template.slots
             if slot.role is Role.ANSWER and slot.is_code and slot.points is None

@@ -87,7 +87,7 @@ def _outcomes(
 ) -> Iterator[tuple[Submission, Outcome]]:
     """Keep the pool fed, with few submissions in memory. None comes before the key's proof."""
     assignment = book.assignment
-    key: Future[Outcome] | None = pool.submit(proof.key_files(assignment))
+    key: Future[Outcome] | None = pool.submit(assignment.key)
     waiting = (read_submission(book.course, assignment.name, student) for student in students)
     running: dict[Future[Outcome], Submission] = {}
     while True:

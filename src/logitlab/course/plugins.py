@@ -90,12 +90,13 @@ class Build(_Takeover):
     """`nbgrader generate_assignment` as `logitlab build`."""
 
     def run(self, converter: Any, course: Course, name: str) -> None:
-        assignment = prove(course, name)
+        proven = prove(course, name)
         if converter.no_database:
-            write_release(course, assignment)
+            write_release(course, proven.assignment)
         else:
-            for change in release(course, assignment).changes:
-                converter.log.warning("%s", change)
+            release(course, proven)
+        for note in (*proven.warnings, *proven.changes):
+            converter.log.warning("%s", note)
         converter.log.info("Wrote %s", course.path("release", name))
 
 

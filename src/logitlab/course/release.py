@@ -2,11 +2,12 @@
 
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jupyter_client.kernelspec import KernelSpecManager
 
 from logitlab.authoring import proof
+from logitlab.authoring.leaks import leak_warnings
 from logitlab.course import due, structure
 from logitlab.course.database import back_up, open_database
 from logitlab.course.folder import Course
@@ -23,28 +24,31 @@ from logitlab.store.outline import add_assignment, has_submissions, write_outlin
 @dataclass
 class Release:
     assignment: Assignment
-    changes: list[str]
+    warnings: list[str]
+    """What the teacher should look at."""
+    changes: list[str] = field(default_factory=list)
     """How it differs from the one before."""
 
 
-def prove(course: Course, name: str) -> Assignment:
+def prove(course: Course, name: str) -> Release:
     assignment = load_assignment(course, name)
     _require_kernel(assignment)
-    proof.require_no_leak(assignment)
+    warnings = leak_warnings(assignment)
     with closing(Worker(assignment.trusted())) as worker:
-        key = worker.grade(proof.key_files(assignment))
+        key = worker.grade(assignment.key)
         proof.require_key_passes(assignment, key)
-        proof.require_key_runs_cleanly(assignment, key)
-        proof.require_blank_fails(assignment, worker.grade(assignment.release))
-    return assignment
+        warnings += proof.key_warnings(assignment, key)
+        warnings += proof.blank_warnings(assignment, worker.grade(assignment.release))
+    return Release(assignment, warnings)
 
 
-def release(course: Course, assignment: Assignment, discard_marks: bool = False) -> Release:
+def release(course: Course, proven: Release, discard_marks: bool = False) -> Release:
+    assignment = proven.assignment
     with course.locked(), open_database(course) as database:
-        changes = _save_structure(course, database, assignment, discard_marks)
+        proven.changes = _save_structure(course, database, assignment, discard_marks)
         write_release(course, assignment)
         remove_empty_timestamps(course, assignment.name)
-    return Release(assignment, changes)
+    return proven
 
 
 def write_release(course: Course, assignment: Assignment) -> None:

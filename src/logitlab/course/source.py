@@ -6,6 +6,7 @@ import copy
 import dataclasses
 import json
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,14 @@ from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.files import digest, digest_tree, read_tree, walk
 from logitlab.model.assignment import Assignment, Role, Slot, Template
-from logitlab.repair.choose import marks_of_file
-from logitlab.repair.code import definitions
+from logitlab.repair.choose import landmarks, marks_of_file
+from logitlab.repair.code import assigned, binds, definitions, imports, needs
 from logitlab.sandbox.limits import Limits
 from logitlab.sandbox.statements import Import, bound_names, parse
 
 # These serve the instructor's own commands and play no part in a grade.
 _NOT_FOR_GRADING = ("samples.toml", "equivalent_mutants.toml", "*.md", ".*")
+_JUDGES_OWN = {"logitlab", "checks"}
 _NAME_OF_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|bak|old|untitled)(?![a-z])|\(\d+\)")
 
 
@@ -40,6 +42,10 @@ def load_assignment(course: Course, name: str) -> Assignment:
     private = _private_files(course, name, others)
     limits = course.limits()
     editable = tuple(course.config.Autograde.get("exclude_overwriting", {}).get(name, ()))
+    solved = frozenset().union(
+        *(marks_of_file(p.read_bytes()) for p in course.notebooks("source", name))
+    )
+    solved -= frozenset().union(*map(landmarks, templates))
     return Assignment(
         name,
         templates,
@@ -48,8 +54,9 @@ def load_assignment(course: Course, name: str) -> Assignment:
         limits,
         _digest(templates, editable, limits, support, private),
         editable,
+        _imports(templates, support),
         others={
-            f"{other} ({path.name})": marks_of_file(path.read_bytes())
+            f"{other} ({path.name})": marks_of_file(path.read_bytes()) - solved
             for other in others
             for path in course.notebooks("source", other)
         },
@@ -70,6 +77,14 @@ def _digest(
         repr(dataclasses.replace(limits, hidden=(), sandbox=True)),
         *map(digest_tree, trees),
     )
+
+
+def _imports(templates: tuple[Template, ...], support: dict[str, bytes]) -> tuple[str, ...]:
+    sources = [slot.released for t in templates for slot in t.slots if slot.is_code]
+    sources += [data.decode(errors="replace") for n, data in support.items() if n.endswith(".py")]
+    local = {name.split("/")[0].removesuffix(".py") for name in support}
+    names = dict.fromkeys(name for source in sources for name in imports(source))
+    return tuple(name for name in names if name.partition(".")[0] not in local)
 
 
 def _require_no_copy(course: Course, name: str, templates: tuple[Template, ...]) -> None:
@@ -123,13 +138,47 @@ def _template(course: Course, assignment: str, path: Path) -> Template:
                 "gradebook cannot hold. Make it a Markdown or a code cell."
             )
         slots.append(dataclasses.replace(slot, names=_asked_for(slot)))
+    _settle_ids(released)
     release = f"{nbformat.writes(released)}\n".encode()
-    return Template(path.stem, tuple(slots), _plain(released.metadata), release)
+    beside = {file.stem for file in path.parent.iterdir()}
+    return Template(path.stem, _with_judged(slots, beside), _plain(released.metadata), release)
+
+
+def _settle_ids(notebook: Any) -> None:
+    """A header may bring cells with ids into a notebook without them, or the other way round."""
+    if notebook.nbformat_minor >= 5 or any("id" in cell for cell in notebook.cells):
+        notebook.nbformat_minor = max(notebook.nbformat_minor, 5)
+        seen = set()
+        for number, cell in enumerate(notebook.cells):
+            if cell.get("id") in seen or "id" not in cell:
+                cell["id"] = f"instructor-cell-{number}"
+            seen.add(cell["id"])
+
+
+def _with_judged(slots: list[Slot], released: set[str]) -> tuple[Slot, ...]:
+    """Find the tests that import ours, or that use a name which only such a test has set."""
+    in_judge, in_notebook = set[str](), set[str]()
+    for number, slot in enumerate(slots):
+        source = slot.cell["source"] if slot.is_test else slot.key if slot.is_code else ""
+        packages = {name.partition(".")[0] for name in imports(source)} - released
+        if slot.is_test and (packages & _JUDGES_OWN or needs(source) & in_judge):
+            slots[number] = dataclasses.replace(slot, is_judged=True)
+            in_judge |= (binds(source) - in_notebook) | (binds(source) & {"marker"})
+            in_judge |= assigned(source) if "marker(" in source else set()
+        else:
+            in_notebook |= binds(source)
+            in_judge -= binds(source) if slot.is_test else set()
+    return tuple(slots)
 
 
 def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, Any, Any]:
     """The cells with their solutions, the cells as the gradebook holds them, and the release."""
-    notebook = nbformat.read(path, as_version=4)
+    text = path.read_text(encoding="utf-8-sig")
+    with warnings.catch_warnings(action="ignore"):
+        notebook = nbformat.reads(text, as_version=4)
+    for cell in notebook.cells:  # nbformat makes up a different id each time for one that has none.
+        if f'"{cell.get("id")}"' not in text:
+            cell.pop("id", None)
     if notebook.metadata.get("kernelspec", {}).get("language", "python") != "python":
         raise ValueError("logitlab grades Python notebooks only")
     resources = {

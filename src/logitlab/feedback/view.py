@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from logitlab.model.assignment import Cell, Notebook, Template
+from logitlab.model.assignment import Cell, Notebook, Role, Template, has_code
 from logitlab.model.notebooks import joined
 from logitlab.model.results import Finding, Remarks
 from logitlab.model.standing import Mark, Standing
@@ -14,23 +14,16 @@ def student_cells(template: Template, notebook: Notebook) -> list[Cell]:
     for cell in joined(notebook["cells"]):
         options = cell["metadata"].get("nbgrader", {})
         slot = template.by_grade_id.get(options.get("grade_id"))
-        is_test = (
-            cell["cell_type"] == "code" and options.get("grade") and not options.get("solution")
-        )
-        if is_test or (slot and slot.is_test):
-            # A notebook that stock nbgrader ran has no safe outputs, so it shows none.
-            safe = cell["metadata"].get("logitlab") or {
-                "source": slot.released if slot else "",
-                "outputs": cell.get("outputs", []) if slot and not slot.is_hidden else [],
-            }
-            cell = {**cell, "source": safe["source"], "outputs": safe["outputs"]}
-        if cell["source"].strip() and not (slot and slot.is_hidden and _only_comments(cell)):
-            cells.append({**cell, "metadata": {"grade_id": options.get("grade_id", "")}})
+        safe = cell["metadata"].get("logitlab", {})
+        if slot and not safe and slot.role is not Role.ANSWER:
+            safe = {"source": slot.released}  # A mark scheme is in the graded notebook too.
+        cell = {**cell, **{part: safe[part] for part in ("source", "outputs") if part in safe}}
+        if cell["source"].strip() and not (
+            slot and slot.is_hidden and not has_code(cell["source"])
+        ):
+            facts = {"grade_id": slot.grade_id if slot else "", "handed_in": "handed_in" in safe}
+            cells.append({**cell, "metadata": facts})
     return cells
-
-
-def _only_comments(cell: Cell) -> bool:
-    return all(line.strip()[:1] in ("", "#") for line in cell["source"].split("\n"))
 
 
 @dataclass

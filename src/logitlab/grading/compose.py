@@ -1,66 +1,64 @@
-"""Writing down a run as a graded notebook, with the remarks that go with it."""
+"""Writing down a run as a graded notebook."""
 
-from logitlab.grading.execute import Run
-from logitlab.grading.outputs import Output
+import contextlib
+from typing import Any
+
+from logitlab.grading.outputs import Budget, Output, Outputs
 from logitlab.grading.pictures import Painter
-from logitlab.model import inert
-from logitlab.model.assignment import Cell, Slot
+from logitlab.grading.scores import as_scored
+from logitlab.model.assignment import Slot
+from logitlab.model.notebooks import joined
 from logitlab.model.results import GradedNotebook, Remarks
 from logitlab.repair.code import definitions
 from logitlab.repair.rebuild import Placed, Rebuilt
 
+_HANDED_IN_TEXT = 64 << 10
 
-def compose(rebuilt: Rebuilt, run: Run, painter: Painter) -> GradedNotebook:
-    cells = []
-    findings = {(finding.question, finding.mistake): finding for finding in run.findings}
-    remarks = Remarks(list(rebuilt.repairs), list(findings.values()), dict(rebuilt.doubts))
-    for number, placed in enumerate(rebuilt.cells, start=1):
-        cell = _cell(placed, number)
-        if placed.is_code:
-            shown = painter.finish(run.shown[number - 1])
-            cell.update(execution_count=number, outputs=shown)
-            if placed.slot and placed.slot.is_test:
-                # The marker gets the outputs that were scored, the student only the safe ones.
-                cell["outputs"] = _numbered(painter.finish(run.outputs[number - 1]), number)
-                for_student = {"source": placed.slot.released, "outputs": _numbered(shown, number)}
-                cell["metadata"] = {**cell["metadata"], "logitlab": for_student}
-            elif placed.slot and placed.piece and definitions(placed.source):
-                remarks.repairs += _failed_lines(placed.slot, shown)
+
+def compose(
+    rebuilt: Rebuilt,
+    outputs: list[Outputs],
+    scores: dict[str, float],
+    shown: list[Outputs],
+    remarks: Remarks,
+    painter: Painter,
+) -> GradedNotebook:
+    """A marker sees the `outputs` that were scored. Where the student may not see the same, the
+    cell's `logitlab` metadata has what they may: from `shown` or, below that, as handed in."""
+    cells, budget = [], Budget()
+    for index, placed in enumerate(rebuilt.cells):
+        cell, slot = placed.as_cell(index + 1), placed.slot
         cells.append(cell)
+        if not placed.is_code:
+            continue
+        ran = outputs[index].items
+        if slot and slot.is_test:
+            ran = as_scored(slot, outputs[index], scores[slot.grade_id])
+        cell.update(execution_count=index + 1, outputs=_numbered(painter.finish(ran), index + 1))
+        safe: dict[str, Any] = {"source": placed.released}
+        if index >= len(shown):
+            safe |= {"outputs": _handed_in(placed, budget), "handed_in": True}
+        elif shown[index] is not outputs[index] or (slot and slot.is_test):
+            safe["outputs"] = painter.finish(shown[index].items)
+        if "outputs" in safe:
+            cell["metadata"] = {**cell["metadata"], "logitlab": safe}
+        if index < len(shown) and slot and placed.is_own and definitions(placed.source):
+            remarks.repairs += _failed_lines(slot, shown[index].items)
     notebook = rebuilt.template.notebook(cells)
     notebook["metadata"] = {**notebook["metadata"], "logitlab": {}}  # It says who graded it.
     return GradedNotebook(rebuilt.template.name, notebook, remarks)
 
 
-def doubts(name: str, cells: list[Placed], run: Run, other: Run) -> dict[str, str]:
-    """The test cells that score differently when another definition of `name` is used."""
-    reason = (
-        f"`{name}` is defined more than once, and the versions score differently. "
-        "The last one was used until a marker decides."
-    )
-    return {
-        placed.slot.grade_id: reason
-        for placed, ours, theirs in zip(cells, run.outputs, other.outputs, strict=True)
-        if placed.slot and placed.slot.is_test and placed.slot.points
-        if _verdict(ours) != _verdict(theirs)
-    }
-
-
-def _verdict(outputs: list[Output]) -> object:
-    if any(output["output_type"] == "error" for output in outputs):
-        return "0.0"
-    return [o["data"]["text/plain"] for o in outputs if o["output_type"] == "execute_result"]
-
-
-def _cell(placed: Placed, number: int) -> Cell:
-    kind = "code" if placed.is_code else "markdown"
-    blank = {"cell_type": kind, "id": f"added-by-student-{number}", "metadata": {}}
-    cell = {**(placed.slot.cell if placed.slot else blank), "source": placed.source}
-    if placed.piece and not placed.is_code:
-        cell["source"] = inert.markdown(placed.source)
-        if attachments := {k: v for k, v in placed.piece.attachments.items() if v}:
-            cell["attachments"] = attachments
-    return cell
+def _handed_in(placed: Placed, budget: Budget) -> list[Output]:
+    kept = Outputs(_HANDED_IN_TEXT, budget)
+    for output in placed.handed_in:
+        with contextlib.suppress(
+            TypeError, ValueError, LookupError, AttributeError, RecursionError
+        ):
+            output = joined(output)
+            texts = {k: v for k, v in output.get("data", {}).items() if isinstance(v, str)}
+            kept.add({**output, "data": texts})
+    return kept.items
 
 
 def _numbered(outputs: list[Output], number: int) -> list[Output]:
@@ -75,7 +73,8 @@ def _failed_lines(slot: Slot, outputs: list[Output]) -> list[str]:
     kinds = dict.fromkeys(o["ename"][:40] for o in errors if o["ename"] != "NotImplementedError")
     if not kinds:
         return []
+    place = f"the cell `{slot.grade_id}`" if slot.grade_id else "one of the given cells"
     return [
-        f"A line in the cell `{slot.grade_id}` failed ({', '.join(list(kinds)[:3])}) and was "
-        "skipped; the rest of the cell counts."
+        f"A line in {place} failed ({', '.join(list(kinds)[:3])}) and was skipped; the rest of the "
+        "cell counts."
     ]

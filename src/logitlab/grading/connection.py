@@ -111,8 +111,6 @@ class Connection:
                 return self._proxies[number]
             case ("callback", int(number)):
                 return self._callbacks.get(number)
-            case ("exception", str(name), str(base)) if name.isidentifier():
-                return failures.exception_class(name[:100], base)
             case ("type", str(name)):
                 return getattr(builtins, name) if name in _TYPES else object
         raise WireError("not a reference")

@@ -1,14 +1,15 @@
 """Running one rebuilt notebook from top to bottom."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from logitlab.grading.judge import Judge
-from logitlab.grading.outputs import Output
-from logitlab.model.assignment import Role
-from logitlab.model.results import Finding
+from logitlab.grading.outputs import Outputs
+from logitlab.grading.process import StudentProcess
+from logitlab.model.assignment import Role, has_code
+from logitlab.model.results import Finding, Obstacle
 from logitlab.repair.rebuild import Placed
+from logitlab.sandbox.cells import CellRequest
 
 # Once an answer has hung, each cell that earns nothing and only calls it again gets this share.
 _SHORT_LEASH = 0.1
@@ -16,59 +17,36 @@ _SHORT_LEASH = 0.1
 
 @dataclass
 class Run:
-    outputs: list[list[Output]]
-    shown: list[list[Output]]
-    """What the student may see: outputs of a process that had met no hidden test."""
-    findings: list[Finding]
+    outputs: list[Outputs]
+    """Of each cell in turn."""
+    findings: list[Finding] = field(default_factory=list)
 
 
-def execute(cells: list[Placed], start: Callable[[], Judge], answers: list[str]) -> Run:
-    """Run the cells, and run them again without the hidden tests if any output could leak one."""
-    judge = start()
-    try:
-        outputs = _run(cells, judge, answers, hidden=True)
-        first = next((i for i, c in enumerate(cells) if c.slot and c.slot.is_hidden), len(cells))
-        shown = outputs[:first] + [[] for _ in cells[first:]]
-        judge.student.close()
-        if any(cell.is_code and _has_code(_released(cell)) for cell in cells[first:]):
-            clean = start()
-            judge.student = clean.student
-            shown = _run(cells, clean, answers, hidden=False)
-        for explain in judge.explanations:
-            explain()
-    finally:
-        judge.student.close()
-    return Run(outputs, shown, judge.findings)
-
-
-def _released(cell: Placed) -> str:
-    return cell.slot.released if cell.slot and not cell.piece else cell.source
-
-
-def _has_code(source: str) -> bool:
-    return any(line.strip()[:1] not in ("", "#") for line in source.split("\n"))
-
-
-def _run(cells: list[Placed], judge: Judge, answers: list[str], hidden: bool) -> list[list[Output]]:
-    results: list[list[Output]] = []
+def execute(cells: list[Placed], sources: list[str], judge: Judge, answers: list[str]) -> Run:
+    """Run these texts in place of the cells. One that is not the cell's own is never judged."""
+    process, results = judge.process, []
     hung: set[str] = set()
-    for cell in cells:
-        source = cell.source if hidden else _released(cell)
-        slot = cell.slot
-        if not (cell.is_code and _has_code(source)):
-            results.append([])
+    for cell, source in zip(cells, sources, strict=False):
+        outputs, slot = process.new_outputs(), cell.slot
+        results.append(outputs)
+        if not (cell.is_code and has_code(source)):
             continue
         words = set(re.findall(r"\w+", source)) if hung else set()
         is_answer = slot is not None and slot.role is Role.ANSWER
         if slot and is_answer and words & hung:
             hung.update(slot.names)
         share = _SHORT_LEASH if words & hung and not is_answer and not (slot and slot.points) else 1
-        if slot and slot.is_test:
-            outputs = judge.run(slot, source, share)
+        if slot and slot.is_judged and source == cell.source:
+            judge.run(source, share)
         else:
-            outputs = judge.student.new_outputs().items
-            judge.student.run(source, answers if cell.piece else None, share)
-        if any(o.get("ename") == "Stopped" and "seconds" in o["evalue"] for o in outputs):
+            _run_there(process, cell, source, answers, share)
+        if outputs.obstacle is Obstacle.TIME:
             hung |= set(re.findall(r"\w+", source)) & set(answers)
-        results.append(outputs)
-    return results
+    return Run(results, judge.findings)
+
+
+def _run_there(
+    process: StudentProcess, cell: Placed, source: str, answers: list[str], share: float
+) -> None:
+    request = CellRequest(source, cell.is_own, answers=answers if cell.is_own else [])
+    process.run(request, share, public=None if source == cell.released else cell.released)

@@ -1,8 +1,9 @@
 """Grading a submission. Every command and every kind of worker comes through here."""
 
 import ast
-import contextlib
+import functools
 import importlib.util
+import json
 import os
 import py_compile
 import sys
@@ -10,15 +11,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from logitlab.files import write_tree
-from logitlab.grading.compose import compose, doubts
-from logitlab.grading.execute import Run, execute
-from logitlab.grading.judge import Judge
+from logitlab.grading.notebook import NotebookGrader
 from logitlab.grading.pictures import Painter
 from logitlab.grading.process import Exhausted, StudentProcess
 from logitlab.model.assignment import Assignment, Template
-from logitlab.model.results import GradedNotebook, NotGraded, Outcome
+from logitlab.model.results import NotGraded, Outcome
 from logitlab.repair.choose import choose, own_files
-from logitlab.repair.rebuild import Placed, Rebuilt
+from logitlab.repair.rebuild import Rebuilt
 from logitlab.sandbox.nursery import Nursery
 from logitlab.sandbox.statements import parse
 
@@ -36,36 +35,48 @@ class Grader:
         os.chdir(folder)
         sys.path.insert(0, str(folder))
         self._given = assignment.support | _bytecode(assignment)
-        self._painter = Painter(nursery, home / "painter", assignment)
+        painter = Painter(nursery, home / "painter", assignment)
+        self._notebooks = {t.name: NotebookGrader(t, painter) for t in assignment.templates}
         self._classes = {t.name: _classes(t) for t in assignment.templates}
+        code = (s.cell["source"] for t in assignment.templates for s in t.slots if s.is_code)
+        self._reads_notebooks = any("ipynb" in source or "nbimporter" in source for source in code)
+        self._key: Outcome | None = None
 
     def grade(self, files: Mapping[str, bytes]) -> Outcome:
+        """Before any plain test can be trusted, each worker has to see what the key does to it."""
+        if self._key is None and any(n.needs_the_key for n in self._notebooks.values()):
+            self._key = self._grade(self._assignment.key, is_key=True)
+            self._nursery.load([name for n in self._notebooks.values() for name in n.modules])
+        if self._key and files == self._assignment.key:
+            return self._key
+        return self._grade(files, is_key=False)
+
+    def _grade(self, files: Mapping[str, bytes], is_key: bool) -> Outcome:
+        """As under stock nbgrader, a notebook finds the files that the ones before it wrote."""
         try:
             chosen = choose(self._assignment, files)
-            own = own_files(self._assignment, files)
-            return Outcome([self._grade_notebook(rebuilt, own) for rebuilt in chosen])
+            given = self._given | own_files(self._assignment, files)
+            given |= _as_files(chosen) if self._reads_notebooks else {}
+            outcome, scratch = Outcome(), self._home / "scratch"
+            left: dict[str, bytes] | None = {} if len(chosen) > 1 else None
+            for rebuilt in chosen:
+                name = rebuilt.template.name
+                start = functools.partial(
+                    StudentProcess, self._nursery, scratch, given, self._classes[name], left
+                )
+                graded, left = self._notebooks[name].grade(rebuilt, start, is_key, bool(left))
+                outcome.notebooks.append(graded)
         except (NotGraded, Exhausted) as problem:
             return Outcome(problem=str(problem))
+        return outcome
 
-    def _grade_notebook(self, rebuilt: Rebuilt, own: dict[str, bytes]) -> GradedNotebook:
-        run = self._execute(rebuilt.template, rebuilt.cells, own)
-        graded = compose(rebuilt, run, self._painter)
-        for name, cells in rebuilt.other_readings:
-            with contextlib.suppress(Exhausted):
-                other = self._execute(rebuilt.template, cells, own)
-                graded.remarks.doubts |= doubts(name, rebuilt.cells, run, other)
-        return graded
 
-    def _execute(self, template: Template, cells: list[Placed], own: dict[str, bytes]) -> Run:
-        files = self._given | own
-        modules = {name.split("/")[0].removesuffix(".py") for name in self._assignment.editable}
-
-        def start() -> Judge:
-            scratch = self._home / "scratch"
-            student = StudentProcess(self._nursery, scratch, files, self._classes[template.name])
-            return Judge(template, student, modules, self._assignment.limits.cpu_seconds)
-
-        return execute(cells, start, template.answer_names)
+def _as_files(notebooks: list[Rebuilt]) -> dict[str, bytes]:
+    """The mended notebooks without their hidden tests, for code that reads or imports them."""
+    return {
+        f"{rebuilt.template.name}.ipynb": json.dumps(rebuilt.as_handed_in()).encode()
+        for rebuilt in notebooks
+    }
 
 
 def _bytecode(assignment: Assignment) -> dict[str, bytes]:

@@ -1,11 +1,10 @@
-"""Running test cells, here, against answers that live in the student's process."""
+"""Running the tests that use `logitlab.questions`, against answers in the student's process."""
 
 import ast
 import builtins
 import contextlib
 import functools
 import linecache
-import numbers
 import signal
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -15,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from logitlab.files import digest
-from logitlab.grading.outputs import Output
-from logitlab.grading.process import Stopped, StudentProcess, stop_output
-from logitlab.model.assignment import Role, Slot, Template
-from logitlab.model.results import Finding
+from logitlab.grading.process import Stopped, StudentProcess
+from logitlab.model.assignment import Role, Template
+from logitlab.model.results import Finding, Obstacle
+from logitlab.sandbox.cells import final_value
 from logitlab.sandbox.statements import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
 
@@ -40,35 +39,26 @@ class _Builtins(dict[str, Any]):
 
 
 class Judge:
-    """One notebook's test cells, which share their variables as they would in a kernel."""
+    """One notebook's judged tests, which share their variables."""
 
-    def __init__(
-        self,
-        template: Template,
-        student: StudentProcess,
-        student_modules: set[str],
-        cpu_seconds: float,
-    ) -> None:
-        self.student = student
+    def __init__(self, template: Template, process: StudentProcess) -> None:
+        self.process = process
         self.findings: list[Finding] = []
-        self.explanations: list[Callable[[], None]] = []
-        """To be run once `student` is a process that has seen no hidden case."""
-        self._cpu_seconds, self._student_modules = cpu_seconds, student_modules
-        self._trusted = _trusted_names(template, student_modules)
-        fallback = _Builtins(self._find, template.answer_names)
-        fallback["__import__"] = self._import
+        self._explanations: list[Callable[[], None]] = []
+        self._cpu_seconds = process.limits.cpu_seconds
+        self._trusted = _trusted_names(template)
         self._namespace: dict[str, Any] = {
-            "__builtins__": fallback,
+            "__builtins__": _Builtins(self._find, template.answer_names),
             "__name__": "__test__",
             JUDGE_NAME: self,
         }
 
     def lookup(self, name: str) -> Any:
-        return self.student.request("lookup", name)
+        return self.process.request("lookup", name)
 
     def names(self) -> list[str]:
         try:
-            names = self.student.request("names")
+            names = self.process.request("names")
         except Exception:
             return []
         return [n for n in names[:5000] if isinstance(n, str)] if isinstance(names, list) else []
@@ -77,61 +67,53 @@ class Judge:
     def trying(
         self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str]
     ) -> Iterator[None]:
-        self.student.renew()
+        self.process.renew()
         try:
             with (
                 self._timed(),
-                self.student.standing_in(stand_ins) if stand_ins else contextlib.nullcontext(),
+                self.process.standing_in(stand_ins) if stand_ins else contextlib.nullcontext(),
             ):
                 yield
         except Stopped as stop:
-            self.student.excuse(stop)
+            self.process.excuse(stop)
             stops.append(str(stop))
 
     def when_safe(self, explain: Callable[[], None]) -> None:
-        self.explanations.append(explain)
+        self._explanations.append(explain)
 
-    def run(self, slot: Slot, source: str, share: float) -> list[Output]:
-        """Run a test cell. Its outputs are such that nbgrader's scoring rule reads them rightly."""
-        outputs = self.student.new_outputs()
-        value, failure = None, None
-        if slot.runs_in_student_process:
-            value = self.student.run(source, None, share, replay=False)
-            if value is False and not any(o["output_type"] == "error" for o in outputs.items):
-                failure = error_output(AssertionError("the test did not pass"))
-        else:
-            stream = outputs.stream()
-            self.student.renew(share)
-            try:
-                with (
-                    contextlib.redirect_stdout(stream),
-                    contextlib.redirect_stderr(stream),
-                    self._timed(),
-                ):
-                    value = self._evaluate(source)
-            except Stopped as stop:
-                failure = stop_output(stop)
-            except (Exception, SystemExit) as error:
-                failure = error_output(error)
-            if self.student.unexcused:
-                failure = stop_output(self.student.unexcused[0])
-                self.student.unexcused.clear()
-        for output in outputs.items:
-            if output["output_type"] == "stream":
-                output["name"] = "stdout"
-            elif output["output_type"] == "error" and not slot.runs_in_student_process:
-                output.clear()
-                output.update(output_type="stream", name="stdout", text="")
-        last = failure or _score_output(value, slot.points or 0)
-        return [*outputs.items, last] if last else outputs.items
+    def explain(self) -> None:
+        """Add examples to the findings. The process must have forgotten its secrets."""
+        for explain in self._explanations:
+            explain()
+
+    def run(self, source: str, share: float) -> None:
+        """Run a test cell, and note in the process's `outputs` how it ended."""
+        outputs = self.process.outputs
+        stream = outputs.stream()
+        self.process.renew(share)
+        try:
+            with (
+                contextlib.redirect_stdout(stream),
+                contextlib.redirect_stderr(stream),
+                self._timed(),
+            ):
+                outputs.value = final_value(self._evaluate(source))
+        except Stopped:
+            outputs.reached_end = False
+        except (Exception, SystemExit) as error:
+            outputs.fail(error_output(error))
+        for stop in self.process.unexcused[:1]:
+            outputs.stopped(stop.obstacle, str(stop))
+        self.process.unexcused.clear()
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:
         """Bound the judge's own work, which an endless or enormous answer could drag out."""
 
         def expire(number: int, frame: FrameType | None) -> None:
-            if self.student.interruptible:
-                self.student.stop(f"kept a test busy for more than {self._cpu_seconds:g} seconds")
+            if self.process.interruptible:
+                reason = f"kept a test busy for more than {self._cpu_seconds:g} seconds"
+                self.process.stop(Obstacle.TIME, reason)
 
         signal.signal(signal.SIGPROF, expire)
         outer = signal.setitimer(signal.ITIMER_PROF, self._cpu_seconds, 0.5)
@@ -158,26 +140,6 @@ class Judge:
         except NameError:
             raise KeyError(name) from None
 
-    def _import(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        if name.partition(".")[0] in self._student_modules:
-            return self.student.request("import", name)
-        return builtins.__import__(name, *args, **kwargs)
-
-
-def _score_output(value: Any, points: float) -> Output | None:
-    """nbgrader reads a final value as partial credit, but gives full marks for an odd one."""
-    if isinstance(value, np.ndarray) and value.size == 1:
-        value = value.item()
-    if isinstance(value, bool | np.bool_):
-        value = points if value else 0
-    if not isinstance(value, numbers.Real):
-        return None
-    number: Any = value  # It may be too large for a float.
-    if number > points + 1e-9:
-        return error_output(ValueError(f"the cell's value is more than its {points:g} points"))
-    score = min(float(number), points) if number > 0 else 0.0
-    return {"output_type": "execute_result", "data": {"text/plain": repr(score)}, "metadata": {}}
-
 
 @functools.lru_cache(maxsize=1024)
 def _compile(source: str) -> tuple[CodeType, CodeType | None]:
@@ -194,29 +156,20 @@ def _compile(source: str) -> tuple[CodeType, CodeType | None]:
     return compile(ast.Module(body, []), filename, "exec"), last
 
 
-def _trusted_names(template: Template, student_modules: set[str]) -> dict[str, list[CodeType]]:
+@functools.lru_cache(maxsize=64)
+def _trusted_names(template: Template) -> dict[str, list[CodeType]]:
     """What the judge makes for itself: the notebook's imports and its locked helper functions."""
     trusted: dict[str, list[CodeType]] = {}
     for slot in template.slots:
-        if slot.is_code and not slot.is_test:
-            for name, module, code in _setup_statements(slot.released, slot.role is Role.GIVEN):
-                if module not in student_modules and name not in template.answer_names:
+        source = slot.cell["source"] if slot.is_code and not slot.is_judged else ""
+        for statement in parse(source).body:
+            is_helper = slot.role is not Role.ANSWER and isinstance(statement, ast.FunctionDef)
+            # One that works on the student's variables stays with them.
+            is_helper = is_helper and not any(
+                isinstance(n, ast.Global) for n in ast.walk(statement)
+            )
+            if isinstance(statement, Import) or (is_helper and slot.grade_id):
+                code = compile(ast.Module([statement], []), "<given>", "exec")
+                for name in set(bound_names(statement)) - set(template.answer_names):
                     trusted.setdefault(name, []).append(code)
     return trusted
-
-
-@functools.lru_cache(maxsize=1024)
-def _setup_statements(source: str, is_locked: bool) -> list[tuple[str, str, CodeType]]:
-    found = []
-    for statement in parse(source).body:
-        if isinstance(statement, Import):
-            module = getattr(statement, "module", None) or statement.names[0].name
-        elif is_locked and isinstance(statement, ast.FunctionDef):
-            module = ""
-            if any(isinstance(node, ast.Global) for node in ast.walk(statement)):
-                continue  # It works on the student's variables, so it stays with them.
-        else:
-            continue
-        code = compile(ast.Module([statement], []), "<given>", "exec")
-        found += [(name, module.partition(".")[0], code) for name in bound_names(statement)]
-    return found

@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 from logitlab.model import inert
+from logitlab.model.results import Obstacle
 from logitlab.sandbox.limits import MEGABYTE
 
 Output = dict[str, Any]
@@ -22,11 +23,25 @@ class Budget:
 
 
 class Outputs:
-    """The outputs of one cell. Malformed ones raise an ordinary exception."""
+    """The outputs of one cell, and how it ended. A malformed one raises an ordinary exception."""
 
     def __init__(self, text_bytes: int, budget: Budget) -> None:
         self.items: list[Output] = []
         self._room, self._budget = text_bytes, budget
+        self.reached_end = True
+        self.value: float | bool | None = None
+        self.complained = False
+        self.obstacle: Obstacle | None = None
+        self.stop_text = ""
+
+    def fail(self, error: Output) -> None:
+        """The cell ended with this error, which is ours and is kept whatever the limit."""
+        self.reached_end = False
+        self.items.append(error)
+
+    def stopped(self, obstacle: Obstacle, text: str) -> None:
+        self.obstacle, self.stop_text = obstacle, text
+        self.fail({"output_type": "error", "ename": "Stopped", "evalue": text, "traceback": [text]})
 
     def add(self, output: Output) -> None:
         kind = output["output_type"]

@@ -1,23 +1,28 @@
 """A student's process that comes back after a hang or a crash."""
 
 import contextlib
-import numbers
+import dataclasses
+import secrets
 import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
-import numpy as np
+import msgspec
 
+from logitlab.files import read_tree
 from logitlab.grading.connection import Connection, Garbled
 from logitlab.grading.outputs import Budget, Outputs
+from logitlab.model.results import Obstacle
+from logitlab.sandbox.cells import CellReply, CellRequest
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.nursery import Child, Nursery
-from logitlab.sandbox.watchdog import OverLimit
+from logitlab.sandbox.watchdog import OverLimit, OverTime
 
 MAX_STOPS = 100
 _MAX_TRIES = 4
+_TAMPERED = "interfered with the grader"
 
 
 class Stopped(BaseException):
@@ -26,6 +31,10 @@ class Stopped(BaseException):
     A test cell in which this happens has failed, even if it catches the exception, unless it calls
     `StudentProcess.excuse`.
     """
+
+    def __init__(self, obstacle: Obstacle, text: str) -> None:
+        super().__init__(text)
+        self.obstacle = obstacle
 
 
 class Exhausted(BaseException):
@@ -41,11 +50,16 @@ class StudentProcess:
         scratch: Path,
         files: Mapping[str, bytes],
         classes: Mapping[str, frozenset[str]] | None = None,
+        inherited: Mapping[str, bytes] | None = None,
     ) -> None:
+        """`inherited` are files that the submission's earlier notebooks left, or None for none
+        to be passed on."""
+        self.limits, self._inherited = nursery.limits, inherited
         self._nursery, self._scratch, self._files = nursery, scratch, files
         self._classes = classes or {}
         self._live: tuple[Child, Connection] | None = None
-        self._history: list[tuple[Any, ...]] = []
+        self._history: list[tuple[CellRequest, str | None]] = []
+        """Each cell that has run, and its released text if it has a hidden part."""
         self._budget = Budget()
         self._spent, self._stops = 0.0, 0
         self._printing: Outputs | None = None
@@ -56,7 +70,7 @@ class StudentProcess:
 
     def new_outputs(self) -> Outputs:
         """Start collecting the outputs of another cell."""
-        self.outputs = Outputs(self._nursery.limits.output_kb * 1024, self._budget)
+        self.outputs = Outputs(self.limits.output_kb * 1024, self._budget)
         return self.outputs
 
     def was_asked_for(self, kind: str, method: str) -> bool:
@@ -70,50 +84,74 @@ class StudentProcess:
     def excuse(self, stop: Stopped) -> None:
         self.unexcused.remove(stop)
 
-    def run(
-        self, source: str, answers: list[str] | None, share: float = 1, replay: bool = True
-    ) -> Any:
-        """Run a cell. Returns False if it failed, else its final value if that is a number.
-
-        Given the names of the `answers`, the run is tolerant: a statement that fails, hangs or
-        crashes costs only itself.
-        """
-        outputs, skipped = self.outputs, list[int]()
+    def run(self, cell: CellRequest, share: float = 1, public: str | None = None) -> None:
+        """Run a cell, and note in `outputs` how it ended. `public` is it without its secrets."""
+        outputs = self.outputs
         self.cells_run += 1
         for _ in range(_MAX_TRIES):
             self.renew(share)
             child, connection = self._connect()
-            cell = (source, answers is not None, list(skipped), answers or [])
             connection.statement = 0
             try:
-                value = self._run(cell)
+                reply = self._run(cell)
                 self._watched(child.watchdog.check_scratch)
             except Stopped as stop:
-                outputs.items.append(stop_output(stop))
+                outputs.stopped(stop.obstacle, str(stop))
                 self.excuse(stop)
-                if answers is None or connection.statement in (0, *skipped):
-                    break
-                skipped.append(connection.statement)
+                if not cell.is_own or connection.statement in (0, *cell.skipped):
+                    return
+                cell = dataclasses.replace(cell, skipped=[*cell.skipped, connection.statement])
             else:
-                if replay:
-                    self._history.append(cell)
-                return value
-        return False
+                self._history.append((cell, public))
+                outputs.reached_end &= reply.reached_end
+                outputs.value, outputs.complained = reply.value, reply.complained
+                if reply.was_refused:
+                    outputs.obstacle = outputs.obstacle or Obstacle.SANDBOX
+                return
 
-    def _run(self, cell: tuple[Any, ...]) -> Any:
+    def _run(self, cell: CellRequest) -> CellReply:
+        token = secrets.randbits(48)  # Code that forges a reply blindly cannot give it back.
         self._printing = self.outputs
         try:
-            value = self._insist("run", *cell)
+            answer = self._insist("run", token, vars(cell))
         finally:
             self._printing = None
-        return value if isinstance(value, numbers.Real | np.bool_ | None) else False
+        with contextlib.suppress(msgspec.ValidationError):
+            echo, reply = msgspec.convert(answer, tuple[int, CellReply])
+            if echo == token:
+                return reply
+        self.stop(Obstacle.TAMPERING, _TAMPERED)
+
+    def forget_secrets(self) -> None:
+        """From now on, be a process that has met no hidden test."""
+        self.close()
+        self._inherited = None
+        self._history = [
+            (cell if public is None else CellRequest(public), None)
+            for cell, public in self._history
+        ]
+
+    def files_left(self) -> dict[str, bytes]:
+        """What the code has written, for the submission's next notebook."""
+        if self._inherited is None or not self._live:
+            return dict(self._inherited or {})
+        with contextlib.suppress(OSError):
+            found = read_tree(self._scratch)
+            return {name: data for name, data in found.items() if self._files.get(name) != data}
+        return {}
+
+    def modules(self) -> list[str]:
+        """The libraries that it has imported. Ask only a process that ran the instructor's code."""
+        with contextlib.suppress(Exception, Stopped):
+            return [str(name) for name in self.request("modules")]
+        return []
 
     def _insist(self, kind: str, *fields: Any) -> Any:
         """Make a request that fails only in a process that has been tampered with."""
         try:
             return self.request(kind, *fields)
         except Exception:
-            self.stop("interfered with the grader")
+            self.stop(Obstacle.TAMPERING, _TAMPERED)
 
     def request(self, kind: str, *fields: Any) -> Any:
         """Ask the process for something. Raises what the student's code raised, or `Stopped`."""
@@ -140,18 +178,20 @@ class StudentProcess:
             if self._live is live:
                 self._insist("swap_back")
 
-    def stop(self, reason: str) -> NoReturn:
+    def stop(self, obstacle: Obstacle, reason: str) -> NoReturn:
         """End the process. `reason` completes "Your code was stopped because it …"."""
         status = self.close()
-        if not reason:
-            reason = {
-                OUT_OF_MEMORY: f"needed more than {self._nursery.limits.memory_mb} MB of memory",
-                -signal.SIGXFSZ: "wrote too large a file",
-            }.get(status, "ended or crashed Python")
+        if obstacle is Obstacle.CRASH and status == OUT_OF_MEMORY:
+            obstacle, reason = (
+                Obstacle.MEMORY,
+                f"needed more than {self.limits.memory_mb} MB of memory",
+            )
+        elif obstacle is Obstacle.CRASH and status == -signal.SIGXFSZ:
+            obstacle, reason = Obstacle.LIMIT, "wrote too large a file"
         self._stops += 1
         if self._stops > MAX_STOPS:
             raise Exhausted(f"its code had to be stopped more than {MAX_STOPS} times")
-        self.unexcused.append(Stopped(f"Your code was stopped because it {reason}."))
+        self.unexcused.append(Stopped(obstacle, f"Your code was stopped because it {reason}."))
         raise self.unexcused[-1]
 
     def close(self) -> int:
@@ -166,7 +206,7 @@ class StudentProcess:
     def _print(self, text: str, stream: str) -> None:
         if self._printing:
             self._printing.print(text, stream)
-        else:  # A test may be capturing what the answer prints.
+        else:  # A question may be capturing what the answer prints.
             getattr(sys, stream).write(text)
 
     def _watched(self, step: Callable[[], Any]) -> Any:
@@ -174,23 +214,26 @@ class StudentProcess:
         try:
             return step()
         except OverLimit as error:
-            reason = str(error)
+            cause = Obstacle.TIME if isinstance(error, OverTime) else Obstacle.LIMIT, str(error)
         except Garbled:
-            reason = "interfered with the grader"
+            cause = Obstacle.TAMPERING, _TAMPERED
         except OSError:
-            reason = ""
+            cause = Obstacle.CRASH, "ended or crashed Python"
         if self._live is not live:  # It was stopped inside a callback.
-            self.unexcused.append(Stopped("Your code was stopped inside a call from a test."))
+            text = "Your code was stopped inside a call from a test."
+            self.unexcused.append(Stopped(cause[0], text))
             raise self.unexcused[-1]
-        self.stop(reason)
+        self.stop(*cause)
 
     def _connect(self) -> tuple[Child, Connection]:
-        limit = self._nursery.limits.total_seconds
+        limit = self.limits.total_seconds
         if self._spent + (self._live[0].watchdog.spent if self._live else 0) > limit:
             raise Exhausted(f"its code ran for more than {limit:g} seconds in all")
         while self._live is None:
             with self._uninterrupted():
-                child = self._nursery.spawn(self._scratch, self._files)
+                child = self._nursery.spawn(
+                    self._scratch, {**self._files, **(self._inherited or {})}
+                )
                 self._live = child, Connection(child.channel, self)
             self._replay(child)
         return self._live
@@ -199,7 +242,7 @@ class StudentProcess:
         kept = self.outputs, self._printing
         self.outputs = Outputs(0, Budget())
         try:
-            for position, cell in enumerate(self._history):
+            for position, (cell, _) in enumerate(self._history):
                 child.watchdog.renew()
                 try:
                     self._run(cell)
@@ -218,8 +261,3 @@ class StudentProcess:
             yield
         finally:
             self.interruptible = True
-
-
-def stop_output(stop: Stopped) -> dict[str, Any]:
-    text = str(stop)
-    return {"output_type": "error", "ename": "Stopped", "evalue": text, "traceback": [text]}

@@ -72,9 +72,6 @@ class Proxy:
             return bool(self._apply("contains", item))
         return any(element == item for element in self)
 
-    def __instancecheck__(self, value: Any) -> bool:
-        return isinstance(value, Proxy) and bool(value._apply("isinstance", self))
-
     def __enter__(self) -> Any:
         return self._apply("getattr", "__enter__")()
 

@@ -37,7 +37,8 @@ def _die_with(parent: int) -> None:
 
 
 def _serve(pipe: Connection, home: Path) -> None:
-    with contextlib.closing(Nursery(pipe.recv(), home)) as nursery:
+    limits, modules = pipe.recv()
+    with contextlib.closing(Nursery(limits, modules, home)) as nursery:
         from logitlab.grading.grader import Grader  # Loads while the warm parent does.
 
         assignment = pipe.recv()

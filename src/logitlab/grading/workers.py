@@ -67,7 +67,7 @@ class Worker:
             )
         if self._core is not None:
             os.sched_setaffinity(self._process.pid, {self._core})
-        self._pipe.send(self.assignment.limits)
+        self._pipe.send((self.assignment.limits, self.assignment.imports))
         self._is_briefed = False
 
     def grade(self, files: Files) -> Outcome:

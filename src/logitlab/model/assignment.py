@@ -1,6 +1,8 @@
 """An assignment as the grader needs it: complete in itself, so that it can travel to a worker."""
 
 import enum
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +13,9 @@ from logitlab.sandbox.limits import Limits
 Cell = dict[str, Any]
 Notebook = dict[str, Any]
 
-STUDENT_PROCESS_TAG = "run-in-student-process"
+
+def has_code(source: str) -> bool:
+    return any(line.strip()[:1] not in ("", "#") for line in source.split("\n"))
 
 
 class Role(enum.Enum):
@@ -35,6 +39,8 @@ class Slot:
     """nbgrader's checksum of the released cell, by which a copy from an older release is known."""
     added_late: bool = False
     """An earlier release lacked the cell, so a submission is not expected to have it."""
+    is_judged: bool = False
+    """A test that uses `logitlab.questions`, and so runs in the judge. Any other is *plain*."""
     former_ids: tuple[str, ...] = ()
     """The grade ids that it had in earlier releases."""
 
@@ -74,11 +80,9 @@ class Slot:
 
     @cached_property
     def is_hidden(self) -> bool:
-        return self.is_test and self.released.strip() != self.cell["source"].strip()
-
-    @property
-    def runs_in_student_process(self) -> bool:
-        return STUDENT_PROCESS_TAG in self.cell["metadata"].get("tags", [])
+        """Whether it runs code that students were not given."""
+        is_ours = self.is_code and self.role is not Role.ANSWER
+        return is_ours and self.released.strip() != self.cell["source"].strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +166,8 @@ class Assignment:
     """Changes whenever anything that could change a grade does."""
     editable: tuple[str, ...] = ()
     """Released files that students edit and hand in."""
+    imports: tuple[str, ...] = ()
+    """The modules that the release imports, which are loaded once for the whole class."""
     draws_pictures: bool = True
     others: dict[str, frozenset[str]] = field(default_factory=dict)
     """The landmarks of the course's other notebooks, to tell when one is handed in by mistake."""
@@ -174,6 +180,17 @@ class Assignment:
         """For running only the course's own code, which needs no sandbox where there is none."""
         sandbox = self.limits.sandbox and policy.missing() is None
         return replace(self, limits=replace(self.limits, sandbox=sandbox))
+
+    def submission(self, answers: Mapping[str, dict[str, str]]) -> dict[str, bytes]:
+        """The files of a submission with these answers, by notebook and grade id."""
+        return {
+            f"{t.name}.ipynb": json.dumps(t.filled_in(answers.get(t.name, {}))).encode()
+            for t in self.templates
+        }
+
+    @cached_property
+    def key(self) -> dict[str, bytes]:
+        return self.submission({template.name: template.key for template in self.templates})
 
     @property
     def release(self) -> dict[str, bytes]:

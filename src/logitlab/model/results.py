@@ -1,5 +1,6 @@
 """What grading a submission produces."""
 
+import enum
 from dataclasses import dataclass, field
 
 from logitlab.model.assignment import Notebook
@@ -9,6 +10,17 @@ NOT_ANSWERED = "not answered"
 
 class NotGraded(Exception):
     """The submission gets no score. The message says why, to instructor and student alike."""
+
+
+class Obstacle(enum.StrEnum):
+    """What kept a cell from running as it would in a kernel."""
+
+    TIME = "time"
+    MEMORY = "memory"
+    LIMIT = "limit"
+    CRASH = "crash"
+    TAMPERING = "tampering"
+    SANDBOX = "sandbox"
 
 
 @dataclass(slots=True)
@@ -33,6 +45,8 @@ class Remarks:
     findings: list[Finding] = field(default_factory=list)
     doubts: dict[str, str] = field(default_factory=dict)
     """Cells that a person must settle, by grade id, each with the reason."""
+    obstacles: dict[str, Obstacle] = field(default_factory=dict)
+    """By grade id or, for a cell without one, its number."""
 
 
 @dataclass

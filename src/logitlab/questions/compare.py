@@ -1,18 +1,12 @@
 """Comparing a result with the expected one: first its type, then its shape, then its values."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-Fault = Literal["type", "shape", "values"]
-
-
-class Mismatch(Exception):
-    """How a result differs from the expected one."""
-
-    def __init__(self, fault: Fault) -> None:
-        self.fault = fault
+from logitlab.questions import tables
+from logitlab.questions.faults import Fault, Mismatch
 
 
 @dataclass(frozen=True)
@@ -21,44 +15,57 @@ class Close:
 
     A number may come in any one-element array, and a vector as a list, a row or a column, unless
     `exact_shape` is set. An expected tuple or dict is compared part by part, and text exactly.
+    A DataFrame's columns may come in any order, and its rows too if `any_order` is set.
     """
 
     rtol: float = 1e-6
     atol: float = 1e-9
     exact_shape: bool = False
+    any_order: bool = False
 
     def __call__(self, actual: Any, expected: Any) -> None:
         if isinstance(expected, tuple):
             is_sequence = isinstance(actual, tuple | list) or np.ndim(as_numbers(actual)) > 0
             if not is_sequence or len(actual) != len(expected):
-                raise Mismatch("type")
+                raise Mismatch(Fault.TYPE)
             for part, wanted in zip(actual, expected, strict=True):
                 self(part, wanted)
         elif isinstance(expected, dict):
             if not isinstance(actual, dict) or actual.keys() != expected.keys():
-                raise Mismatch("type")
+                raise Mismatch(Fault.TYPE)
             for name, wanted in expected.items():
                 self(actual[name], wanted)
+        elif tables.is_frame(expected) or tables.is_series(expected):
+            tables.compare_tables(actual, expected, self, self.any_order)
+        elif tables.is_sparse(expected):
+            tables.compare_sparse(actual, expected, self)
+        elif isinstance(expected, list) and any(map(tables.is_table, expected)):
+            self(actual, tuple(expected))
         elif (wanted := as_numbers(expected)) is not None:
             self._compare_numbers(as_numbers(actual), wanted)
-        elif not isinstance(actual, type(expected)):
-            raise Mismatch("type")
+        elif not (isinstance(actual, type(expected)) or _are_sequences(actual, expected)):
+            raise Mismatch(Fault.TYPE)
         elif not np.array_equal(np.array(actual, object), np.array(expected, object)):
-            raise Mismatch("values")
+            raise Mismatch(Fault.VALUES)
 
     def _compare_numbers(self, actual: Any, expected: Any) -> None:
         if actual is None:
-            raise Mismatch("type")
+            raise Mismatch(Fault.TYPE)
         if actual.shape != expected.shape:
             is_flat = actual.size == expected.size == max(actual.shape, default=1)
             if self.exact_shape or expected.ndim > 1 or not is_flat:
-                raise Mismatch("shape")
+                raise Mismatch(Fault.SHAPE)
             actual = actual.reshape(expected.shape)
         near = abs(actual - expected) <= self.atol + self.rtol * abs(expected)
         if not (near & np.isfinite(expected)).all():
             same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
             if not (same | (near & np.isfinite(expected))).all():
-                raise Mismatch("values")
+                raise Mismatch(Fault.VALUES)
+
+
+def _are_sequences(actual: Any, expected: Any) -> bool:
+    """Names, say, may come as a list, an array, a Series or an Index."""
+    return all(isinstance(v, list) or getattr(v, "ndim", 0) == 1 for v in (actual, expected))
 
 
 def as_numbers(value: Any) -> Any:
@@ -66,7 +73,7 @@ def as_numbers(value: Any) -> Any:
     if isinstance(value, range) and len(value[: 10**6 + 1]) > 10**6:
         return None
     try:
-        array = np.asarray(value)
+        array = np.asarray(tables.dense(value))
         if array.dtype == object and not any(isinstance(x, str | bytes | None) for x in array.flat):
             array = array.astype(float)
     except (TypeError, ValueError, OverflowError):

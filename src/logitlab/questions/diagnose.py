@@ -10,18 +10,22 @@ import numpy as np
 
 from logitlab.files import digest
 from logitlab.model.results import NOT_ANSWERED
+from logitlab.questions import tables
 from logitlab.questions.compare import as_numbers
-from logitlab.questions.question import Case, Question, Result
+from logitlab.questions.faults import Fault
+from logitlab.questions.question import Case, Question, Result, Variable
 
 _FACTS = {
-    "raised": "`{}` raised an error. Does it take all that it needs from its arguments?",
-    "type": "`{}` returned the wrong type of value.",
-    "shape": "`{}` returned a result of the wrong shape.",
-    "values": "`{}` returned the wrong values. {}",
+    Fault.RAISED: "`{}` raised an error. Does it take all that it needs from its arguments?",
+    Fault.TYPE: "`{}` returned the wrong type of value.",
+    Fault.SHAPE: "`{}` returned a result of the wrong shape.",
+    Fault.VALUES: "`{}` returned the wrong values. {}",
 }
 
 
-def diagnose(question: Question, results: list[Result], faults: list[str]) -> tuple[str, str]:
+def diagnose(
+    question: Question, results: list[Result], faults: list[Fault | None]
+) -> tuple[str, str]:
     """The name of the mistake and its hint; or no name, and the plain facts."""
     name = question.name
     if all(isinstance(result.error, NotImplementedError) for result in results):
@@ -32,6 +36,10 @@ def diagnose(question: Question, results: list[Result], faults: list[str]) -> tu
         known = question.behaviour(mistake.answer)
         if not any(map(question.fault, results, known)):
             return mistake.name, mistake.hint
+    fault = next(fault for fault in Fault if fault in faults)
+    if isinstance(question, Variable):
+        advice = f" {question.advice}" if fault is Fault.VALUES else ""
+        return "", f"`{name}` has the wrong {fault}.{advice}"
     if all(result.value is None and not result.error for result in results):
         return "nothing returned", f"`{name}` returns nothing. Does it end with a `return`?"
     if _is_constant(question, results):
@@ -43,9 +51,7 @@ def diagnose(question: Question, results: list[Result], faults: list[str]) -> tu
             f"`{name}` is right for inputs of one size only. Is a number of rows or columns "
             "written into it, or taken from a variable outside it?"
         )
-    return "", _FACTS[next(fault for fault in _FACTS if fault in faults)].format(
-        name, question.advice
-    )
+    return "", _FACTS[fault].format(name, question.advice)
 
 
 def _is_constant(question: Question, results: list[Result]) -> bool:
@@ -57,7 +63,7 @@ def _is_constant(question: Question, results: list[Result]) -> bool:
     return all_alike(results) and not is_broken and not all_alike(question.expected)
 
 
-def _needs_one_size(cases: list[Case], faults: list[str]) -> bool:
+def _needs_one_size(cases: list[Case], faults: list[Fault | None]) -> bool:
     passed = {position for position, fault in enumerate(faults) if not fault}
     groups: dict[tuple[str, int, int], set[int]] = {}
     for position, case in enumerate(cases):
@@ -81,6 +87,8 @@ def signature(results: list[Result]) -> str:
 def _rounded(value: Any) -> str:
     if (numbers := as_numbers(value)) is not None:
         return " ".join(f"{x + 0.0:.4g}" for x in numbers.ravel()[:500].round(9))
+    if tables.is_frame(value) or tables.is_series(value):
+        return tables.show_table(value)
     if isinstance(value, tuple | list | dict):
         parts = list(value.values() if isinstance(value, dict) else value)[:20]
         return "; ".join(map(_rounded, parts))

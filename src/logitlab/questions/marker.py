@@ -10,6 +10,7 @@ from logitlab.grading.judge import JUDGE_NAME
 from logitlab.model.results import Finding
 from logitlab.questions.diagnose import diagnose, signature
 from logitlab.questions.explain import example_text
+from logitlab.questions.faults import Fault
 from logitlab.questions.forms import in_their_form
 from logitlab.questions.loading import load_checks, questions_in
 from logitlab.questions.question import Case, Question, Result
@@ -25,7 +26,7 @@ class _Trial:
 
     stand_ins: StandIns
     results: list[Result] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
+    faults: list[Fault | None] = field(default_factory=list)
     stops: list[str] = field(default_factory=list)
 
     @property
@@ -34,7 +35,7 @@ class _Trial:
 
     @property
     def merit(self) -> tuple[int, bool]:
-        return self.faults.count(""), not self.changed
+        return self.faults.count(None), not self.changed
 
     @property
     def is_right(self) -> bool:
@@ -71,7 +72,7 @@ class Marker:
         with quietly():
             stand_ins = self._trial(question).stand_ins
             trial = self._try(question, stand_ins, [case], [Result(expected)])
-            if trial.faults == [""]:
+            if trial.faults == [None]:
                 return
             finding = self._report(question, "", f"`{name}` misses a reference value.")
         raise _failure(finding)
@@ -182,7 +183,9 @@ class Marker:
                 if not trial.results:
                     return
                 is_about_arguments = finding.mistake == "changes its argument"
-                signs = [r.changed for r in trial.results] if is_about_arguments else trial.faults
+                signs: list[Any] = (
+                    [r.changed for r in trial.results] if is_about_arguments else trial.faults
+                )
                 at = next((i for i, sign in enumerate(signs) if sign), 0)
                 case, actual = question.examples[at], trial.results[at]
                 finding.example = example_text(question, case, expected[at], actual)
@@ -207,7 +210,7 @@ def marker(assignment: str, namespace: dict[str, Any]) -> Marker:
     """The marker for this notebook. Call it as `marker("ps1", globals())`."""
     judge = namespace.get(JUDGE_NAME)
     state = (
-        judge.student.cells_run
+        judge.process.cells_run
         if judge
         else [value for value in namespace.values() if callable(value) and _is_from_notebook(value)]
     )

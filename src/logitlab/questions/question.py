@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from logitlab.questions.compare import Close, Mismatch
+from logitlab.questions import tables
+from logitlab.questions.compare import Close
+from logitlab.questions.faults import Fault, Mismatch
 
 Case = Mapping[str, Any]
 """The arguments of one call, in order, under the names that feedback shows."""
@@ -122,17 +124,47 @@ class Question:
                 raise RuntimeError(f"the key for {self.name} raised {result.error!r}")
         return results
 
-    def fault(self, actual: Result, expected: Result) -> str:
-        """ "raised", "type", "shape" or "values"; or "" if the two agree."""
+    def mismatch(self, actual: Result, expected: Result) -> Mismatch | None:
         if actual.error or expected.error:
-            return "" if actual.error and expected.error else "raised"
+            return None if actual.error and expected.error else Mismatch(Fault.RAISED)
         try:
             self.compare(actual.value, expected.value)
         except Mismatch as mismatch:
-            return mismatch.fault
+            return mismatch
         except Exception:  # The result was too strange even to compare.
-            return "type"
-        return ""
+            return Mismatch(Fault.TYPE)
+        return None
+
+    def fault(self, actual: Result, expected: Result) -> Fault | None:
+        mismatch = self.mismatch(actual, expected)
+        return mismatch.fault if mismatch else None
+
+
+class Variable(Question):
+    """A value that the student computes, such as a table or a number. Feedback never shows it.
+
+    A known mistake is a function of no arguments that returns the wrong value.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        value: Any,
+        *,
+        compare: Callable[[Any, Any], None] | None = None,
+        advice: str = "Check it against each sentence of the task.",
+    ) -> None:
+        super().__init__(
+            lambda: value,
+            examples=[{}],
+            cases=[{}],
+            name=name,
+            answer=name,
+            use=lambda answer: answer() if inspect.isfunction(answer) else answer,
+            compare=compare,
+            stand_in={},
+            advice=advice,
+        )
 
 
 def _copy(value: Any) -> Any:
@@ -140,6 +172,10 @@ def _copy(value: Any) -> Any:
 
 
 def _differs(before: Any, after: Any) -> bool:
+    if tables.is_sparse(before):
+        return before.shape != after.shape or bool((before != after).nnz)
+    if tables.is_table(before):
+        return not before.equals(after)
     if isinstance(before, np.ndarray):
         if before.shape != after.shape or before.tobytes() == after.tobytes():
             return bool(before.shape != after.shape)

@@ -1,7 +1,7 @@
 """Choosing, for each of an assignment's notebooks, the file that the student meant."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -128,13 +128,20 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
         rival = max(assignment.others, key=lambda other: fit(assignment.others[other]), default="")
         strangers = {f"id {p.grade_id}" for p in pieces if p.grade_id}
         strangers -= landmarks(best)
-        if rival and fit(assignment.others[rival]) > fits[best.name]:
+        if rival and _is_theirs(fit, assignment.others[rival], landmarks(best)):
             pile.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
         elif fits[best.name] == 0 or len(strangers) > fits[best.name]:
             pile.foreign.append(f"{name} is not a notebook of {assignment.name}")
         else:
             pile.attempts.setdefault(best.name, {})[name] = rebuild(best, pieces)
     return pile
+
+
+def _is_theirs(
+    fit: Callable[[frozenset[str]], int], theirs: frozenset[str], ours: frozenset[str]
+) -> bool:
+    """Where one assignment is much like another, as a resit is, a few differences prove nothing."""
+    return fit(theirs - ours) > fit(ours - theirs) + fit(ours & theirs) / 2
 
 
 def _fullest(attempts: dict[str, Rebuilt], expected: str) -> str:

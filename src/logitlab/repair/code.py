@@ -5,7 +5,7 @@ import functools
 import re
 from collections.abc import Iterable
 
-from logitlab.sandbox.statements import Definition, bound_names, parse
+from logitlab.sandbox.statements import Definition, Import, bound_names, parse
 
 _FENCED = re.compile(r"\A\s*```\w*\n(.*?)\n?```\s*\Z", re.DOTALL)
 
@@ -53,6 +53,24 @@ def definitions(source: str) -> dict[str, list[ast.stmt]]:
 def binds(source: str) -> frozenset[str]:
     """Every global name that a cell defines, assigns or imports."""
     return frozenset(name for s in parse(source).body for name in bound_names(s))
+
+
+def assigned(source: str) -> frozenset[str]:
+    """The global names that a cell defines or assigns, rather than imports."""
+    statements = (s for s in parse(source).body if not isinstance(s, Import))
+    return frozenset(name for statement in statements for name in bound_names(statement))
+
+
+@functools.lru_cache(maxsize=4096)
+def imports(source: str) -> tuple[str, ...]:
+    """The modules that a cell imports, with `a.b` as well as `a` for `from a import b`."""
+    found: list[str] = []
+    for node in ast.walk(ast.Module(list(parse(source).body), [])):
+        if isinstance(node, ast.Import):
+            found += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            found += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return tuple(found)
 
 
 @functools.lru_cache(maxsize=4096)

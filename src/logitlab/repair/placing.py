@@ -1,6 +1,7 @@
 """Placing a student's cells: each answer into its slot, and every other cell near where it was."""
 
 import ast
+import functools
 from dataclasses import dataclass, field, replace
 
 from logitlab.model.assignment import Role, Slot, Template
@@ -42,16 +43,30 @@ def is_blank(piece: Piece, slot: Slot) -> bool:
     return squeezed(piece.source) in ("", squeezed(slot.released)) and not piece.attachments
 
 
-def real_definitions(piece: Piece, name: str, slot: Slot) -> list[ast.stmt]:
-    """The definitions of `name` in a cell, but for copies of the stub."""
+def real_definitions(piece: Piece, name: str, template: Template) -> list[ast.stmt]:
+    """The definitions of `name` in a cell, but for stubs and the instructor's own examples."""
     if piece.kind != "code":
         return []
-    stubs = {squeezed(text_of(slot.released, s)) for s in definitions(slot.released).get(name, [])}
+    stubs, examples = _released_definitions(template, name)
+    slot = template.by_grade_id.get(piece.grade_id)
+    # In its own cell, an answer may well be the same as a worked example.
+    is_at_home = slot is not None and slot.role is Role.ANSWER
+    given = stubs if is_at_home else stubs | examples
     return [
         statement
         for statement in definitions(piece.source).get(name, [])
-        if not is_stub(statement) and squeezed(text_of(piece.source, statement)) not in stubs
+        if not is_stub(statement) and ast.dump(statement) not in given
     ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _released_definitions(template: Template, name: str) -> tuple[set[str], set[str]]:
+    """Those in answer cells, and those in other cells."""
+    stubs, examples = set[str](), set[str]()
+    for slot in template.slots:
+        statements = definitions(slot.released).get(name, []) if slot.is_code else []
+        (stubs if slot.role is Role.ANSWER else examples).update(map(ast.dump, statements))
+    return stubs, examples
 
 
 def _takes_a_cell(slot: Slot) -> bool:
@@ -96,7 +111,11 @@ def _additions(piece: Piece, slot: Slot, is_older: bool) -> str:
 
 def _place_definitions(placement: Placement) -> None:
     for index, slot in enumerate(placement.template.slots):
-        found = [p for p in placement.own if any(real_definitions(p, n, slot) for n in slot.names)]
+        found = [
+            p
+            for p in placement.own
+            if any(real_definitions(p, n, placement.template) for n in slot.names)
+        ]
         by_id = [piece for piece in found if placement.claims[piece] == index]
         # A cell with another answer's id, which also holds that answer, belongs there.
         free = [
@@ -122,7 +141,7 @@ def _is_at_home(placement: Placement, piece: Piece) -> bool:
     if (index := placement.claims[piece]) is None:
         return False
     slot = placement.template.slots[index]
-    return any(real_definitions(piece, name, slot) for name in slot.names)
+    return any(real_definitions(piece, name, placement.template) for name in slot.names)
 
 
 def _has_other_work(placement: Placement, index: int) -> bool:

@@ -27,10 +27,12 @@ class Piece:
     cell_id: str = ""
     checksum: str = ""
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+    outputs: list[Any] = field(default_factory=list)
+    """As they were handed in, unchecked."""
 
 
 def read_pieces(name: str, content: bytes) -> list[Piece]:
-    """The cells of a notebook, without their outputs. Raises `NotGraded` with the cause."""
+    """The cells of a notebook. Raises `NotGraded` with the cause."""
     if not content.strip():
         raise NotGraded(f"{name} is empty")
     if len(content) > MAX_NOTEBOOK_BYTES:
@@ -51,9 +53,9 @@ def read_pieces(name: str, content: bytes) -> list[Piece]:
         raise NotGraded(f"{name} is not a notebook: it cannot be read as Unicode text") from error
     except RecursionError as error:
         raise NotGraded(f"{name} is nested more deeply than any notebook") from error
-    cells = _mapping(notebook).get("cells")
+    cells = _mapping(notebook).get("cells", _cells_of_format_3(_mapping(notebook)))
     if not isinstance(cells, list):
-        raise NotGraded(f"{name} is not a version 4 notebook: it has no list of cells")
+        raise NotGraded(f"{name} is not a notebook: it has no list of cells")
     if len(cells) > MAX_CELLS:
         raise NotGraded(f"{name} has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
     pieces = [_piece(cell) for cell in cells if isinstance(cell, dict)]
@@ -64,6 +66,16 @@ def read_pieces(name: str, content: bytes) -> list[Piece]:
         if sum(sizes) > limit:
             raise NotGraded(f"{name} has more than the limit of {limit // MEGABYTE} MB of {what}")
     return pieces
+
+
+def _cells_of_format_3(notebook: dict[str, Any]) -> list[Any] | None:
+    sheets = [_mapping(sheet) for sheet in _list(notebook.get("worksheets"))]
+    cells = [_mapping(cell) for sheet in sheets for cell in _list(sheet.get("cells"))]
+    return [{"source": cell.get("input"), **cell, "outputs": []} for cell in cells] or None
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _mapping(value: Any) -> dict[str, Any]:
@@ -88,6 +100,7 @@ def _piece(cell: dict[str, Any]) -> Piece:
         grade_id=_text(options.get("grade_id")),
         checksum=_text(options.get("checksum")),
         cell_id=_text(cell.get("id") or metadata.get("id")),
+        outputs=_list(cell.get("outputs"))[:500],
         attachments={
             _text(name): inert.images({k: _text(v) for k, v in _mapping(bundle).items()})
             for name, bundle in _mapping(cell.get("attachments")).items()

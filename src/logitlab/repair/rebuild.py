@@ -2,8 +2,10 @@
 
 import ast
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from logitlab.model.assignment import Role, Slot, Template
+from logitlab.model import inert
+from logitlab.model.assignment import Cell, Notebook, Role, Slot, Template
 from logitlab.repair.code import binds, definitions, needs, squeezed, without
 from logitlab.repair.identify import identify
 from logitlab.repair.placing import Placement, place, real_definitions
@@ -18,6 +20,19 @@ class Placed:
 
     slot: Slot | None
     piece: Piece | None
+    handed_in: list[Any] = field(default_factory=list)
+    """The outputs that it had in the student's file."""
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the student wrote it or changed it."""
+        is_as_given = self.slot and self.source.strip() == self.slot.released.strip()
+        return self.piece is not None and not is_as_given
+
+    @property
+    def released(self) -> str:
+        """Its text as the student knows it."""
+        return self.slot.released if self.slot and not self.piece else self.source
 
     @property
     def source(self) -> str:
@@ -26,6 +41,17 @@ class Placed:
     @property
     def is_code(self) -> bool:
         return self.slot.is_code if self.slot else bool(self.piece and self.piece.kind == "code")
+
+    def as_cell(self, number: int) -> Cell:
+        blank: Cell = {"cell_type": "markdown", "id": f"added-by-student-{number}", "metadata": {}}
+        if self.is_code:
+            blank |= {"cell_type": "code", "outputs": [], "execution_count": None}
+        cell = {**(self.slot.cell if self.slot else blank), "source": self.source}
+        if self.piece and not self.is_code:
+            cell["source"] = inert.markdown(self.source)
+            if attachments := {k: v for k, v in self.piece.attachments.items() if v}:
+                cell["attachments"] = attachments
+        return cell
 
 
 @dataclass
@@ -37,6 +63,10 @@ class Rebuilt:
     """Where a name has rival definitions: the name, and the cells with another rival chosen."""
     doubts: dict[str, str] = field(default_factory=dict)
     """Cells that a person must settle, each with the reason if the student need be told one."""
+
+    def as_handed_in(self) -> Notebook:
+        numbered = enumerate(self.cells, start=1)
+        return self.template.notebook([c.as_cell(n) | {"source": c.released} for n, c in numbered])
 
     @property
     def work(self) -> set[tuple[str, str]]:
@@ -51,8 +81,13 @@ class Rebuilt:
 
 def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
     repairs: list[str] = []
-    placement = place(template, identify(template, pieces, repairs), repairs)
+    claims = identify(template, pieces, repairs)
+    placement = place(template, claims, repairs)
     cells = _hoist(_arrange(placement), repairs)
+    given = {id(template.slots[i]): piece for piece, i in claims.items() if i is not None}
+    for cell in cells:
+        origin = cell.piece or given.get(id(cell.slot))
+        cell.handed_in = origin.outputs if origin else []
     _drop_stale_stubs(template, cells, repairs)
     rebuilt = Rebuilt(template, cells, list(dict.fromkeys(repairs)))
     rebuilt.other_readings = _other_readings(placement, cells)[:_MAX_READINGS]
@@ -69,7 +104,7 @@ def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
 def _arrange(placement: Placement) -> list[Placed]:
     slots = placement.template.slots
     home_of = {piece: index for index, piece in placement.homes.items()}
-    # Nothing shown to a student may run after a hidden test, so none is put after the last ones.
+    # The student's cells go above the hidden tests at the end, so that their output can be shown.
     last = max((i for i, s in enumerate(slots) if s.is_code and not s.is_hidden), default=-1)
     last = next((i - 1 for i in range(last + 1, len(slots)) if slots[i].is_hidden), len(slots) - 1)
     following: dict[int, list[Piece]] = {}
@@ -117,13 +152,15 @@ def _hoist(cells: list[Placed], repairs: list[str]) -> list[Placed]:
 def _drop_stale_stubs(template: Template, cells: list[Placed], repairs: list[str]) -> None:
     """An unanswered copy of a stub must not replace the answer."""
     pieces = [cell.piece for cell in cells if cell.piece and cell.is_code]
+    teachers = {id(cell.piece) for cell in cells if cell.slot and cell.slot.role is Role.FREE}
     for slot in template.slots:
         for name in slot.names:
-            if not any(real_definitions(piece, name, slot) for piece in pieces):
+            if not any(real_definitions(piece, name, template) for piece in pieces):
                 continue
             for piece in pieces:
-                real = real_definitions(piece, name, slot)
-                if stubs := [s for s in definitions(piece.source).get(name, []) if s not in real]:
+                real = real_definitions(piece, name, template)
+                stubs = [s for s in definitions(piece.source).get(name, []) if s not in real]
+                if stubs and id(piece) not in teachers:
                     piece.source = without(piece.source, stubs)
                     repairs.append(f"An unanswered copy of `{name}` was commented out.")
 
@@ -132,7 +169,9 @@ def _other_readings(placement: Placement, cells: list[Placed]) -> list[tuple[str
     readings = []
     for index, slot in enumerate(placement.template.slots):
         for name in slot.names:
-            rivals = [c for c in cells if c.piece and real_definitions(c.piece, name, slot)]
+            rivals = [
+                c for c in cells if c.piece and real_definitions(c.piece, name, placement.template)
+            ]
             if len(rivals) < 2 or _last_is_clearly_meant(placement, index, cells, rivals):
                 continue
             versions = {ast.dump(definitions(c.source)[name][-1]): c for c in rivals}

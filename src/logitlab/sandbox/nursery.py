@@ -7,7 +7,7 @@ import site
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -37,14 +37,17 @@ class Child:
 class Nursery:
     """One warm parent. It loads in the background until the first child is asked for."""
 
-    def __init__(self, limits: Limits, home: Path) -> None:
-        self.limits = limits
+    def __init__(self, limits: Limits, modules: Sequence[str], home: Path) -> None:
+        self.limits, self._note = limits, home / "warm-parent.json"
+        self._note.write_text(json.dumps([dataclasses.asdict(limits), modules]))
         self._control, theirs = socket.socketpair()
         environment = {
             **{name: os.environ[name] for name in _INHERITED if name in os.environ},
             **ONE_THREAD,
             "HOME": str(home),
             "PATH": os.defpath,
+            "JOBLIB_MULTIPROCESSING": "0",  # So that `n_jobs` works, with threads.
+            "LOKY_MAX_CPU_COUNT": "1",
             "LANG": "C.UTF-8",
             "PYTHONHASHSEED": "0",
             "PYTHONUSERBASE": site.getuserbase(),
@@ -54,7 +57,14 @@ class Nursery:
         self._log = home / "warm-parent.log"
         with theirs, self._log.open("w") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "logitlab.sandbox.warm", str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "logitlab.sandbox.warm",
+                    str(theirs.fileno()),
+                    self._note,
+                ],
                 env=environment,
                 cwd=home,
                 stdin=subprocess.DEVNULL,
@@ -62,7 +72,6 @@ class Nursery:
                 stderr=log,
                 pass_fds=[theirs.fileno()],
             )
-        self._control.sendall(json.dumps(dataclasses.asdict(limits)).encode())
         self._ready = False
 
     def spawn(self, scratch: Path, files: Mapping[str, bytes]) -> Child:
@@ -85,6 +94,11 @@ class Nursery:
         ours.settimeout(INTERVAL)
         watchdog = Watchdog(pid, scratch, self.limits)
         return Child(pid, Channel(ours, watchdog.check), watchdog)
+
+    def load(self, modules: list[str]) -> None:
+        """Have these modules ready in every later process. One must have been spawned already."""
+        self._note.write_text(json.dumps(modules))
+        self._ask(f"load {self._note}")
 
     def end(self, child: Child) -> int:
         """Kill a child, and return its exit status."""

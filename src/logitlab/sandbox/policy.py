@@ -123,6 +123,8 @@ def _syscall_filter() -> Any:
     # Threads only. A filter cannot read clone3's flags; ENOSYS makes libc fall back to clone.
     rules.add_rule(ALLOW, "clone", Arg(0, MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
     rules.add_rule(ERRNO(errno.ENOSYS), "clone3")
+    for name in "listxattr llistxattr flistxattr getxattr lgetxattr fgetxattr".split():
+        rules.add_rule(ERRNO(errno.ENOTSUP), name)  # Any other error would stop `shutil.copy2`.
     # asyncio needs a connected pair, which cannot address anything else.
     unix_stream = Arg(0, EQ, socket.AF_UNIX), Arg(1, MASKED_EQ, 0xF, socket.SOCK_STREAM)
     rules.add_rule(ALLOW, "socketpair", *unix_stream)

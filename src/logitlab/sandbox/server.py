@@ -3,15 +3,16 @@
 import builtins
 import importlib
 import io
-import numbers
 import operator
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.shell import StudentShell
 from logitlab.sandbox.standins import swap_in
@@ -103,11 +104,8 @@ class Server:
             return ["callback", value.number]
         if isinstance(value, _Whole):
             value = value.value
-        if isinstance(value, type):
-            if issubclass(value, BaseException):
-                return ["exception", value.__name__, failures.builtin_base(value)]
-            if value in vars(builtins).values():
-                return ["type", value.__name__]
+        if isinstance(value, type) and value in vars(builtins).values():
+            return ["type", value.__name__]
         self._objects[id(value)] = value
         return ["object", id(value), type(value).__name__, callable(value)]
 
@@ -116,11 +114,23 @@ class Server:
             return getattr(builtins, key)
         return self._objects[key] if kind == "object" else _Callback(self, key)
 
-    def do_run(self, source: str, tolerant: bool, skipped: list[int], answers: list[str]) -> Any:
-        result = self._shell.run(source, tolerant, skipped, answers)
-        if not result.success:
-            return False
-        return result.result if isinstance(result.result, numbers.Real | np.bool_) else None
+    def do_run(self, token: int, cell: dict[str, Any]) -> list[Any]:
+        return [token, vars(self._shell.run(CellRequest(**cell)))]
+
+    def do_take(self, name: str, attribute: str) -> Any:
+        return getattr(self._shell.user_ns.pop(name), attribute)
+
+    def do_modules(self) -> list[str]:
+        own = os.environ["HOME"]
+        files = {
+            name: getattr(module, "__dict__", {}).get("__file__")
+            for name, module in sys.modules.items()
+        }
+        return [
+            name
+            for name, file in files.items()
+            if file and os.path.isabs(file) and not file.startswith(own)
+        ]
 
     def do_lookup(self, name: str) -> Any:
         if name not in self._shell.user_ns:
@@ -129,9 +139,6 @@ class Server:
 
     def do_names(self) -> list[str]:
         return [name for name, value in self._shell.user_ns.items() if callable(value)]
-
-    def do_import(self, name: str) -> Any:
-        return importlib.import_module(name)
 
     def do_call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         return function(*args, **kwargs)

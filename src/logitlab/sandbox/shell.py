@@ -8,18 +8,24 @@ import io
 import linecache
 import os
 import sys
+import traceback
+import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
-from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
+from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from logitlab.sandbox.allowances import is_refusal
+from logitlab.sandbox.cells import CellReply, CellRequest, final_value
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.statements import bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
+
+_KEPT_MAGICS = ("%%writefile", "%%file", "%%capture", "%%html")
 
 
 class _Stream(io.TextIOBase):
@@ -29,6 +35,8 @@ class _Stream(io.TextIOBase):
         self._shell, self.name = shell, name
 
     def write(self, text: str) -> int:
+        if self.name == "stderr" and text.strip():
+            self._shell.note_complaint()
         self._shell.print(self.name, text)
         return len(text)
 
@@ -60,6 +68,10 @@ class StudentShell(InteractiveShell):
 
     emit: Callable[..., None]
     begin_statement: Callable[[int], None]
+    _own_cells: set[str]
+    _reply: CellReply
+    _skipped: list[int] | None
+    _is_own = False
 
     @classmethod
     def start(cls) -> "StudentShell":
@@ -69,11 +81,12 @@ class StudentShell(InteractiveShell):
             display_pub_class=_Publisher,
             displayhook_class=_ResultHook,
             compiler_class=_Compiler,
-            cache_size=0,
         )
         shell.reset_output(0)
         shell._skipped = None
-        for magic in ("matplotlib", "pip", "conda", "load_ext", "autoreload", "reset"):
+        shell._own_cells = set()
+        shell._reply = CellReply(False)
+        for magic in ("matplotlib", "pip", "conda", "autoreload"):
             shell.register_magic_function(lambda line: None, "line", magic)
         shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
         builtins.input = _no_input
@@ -107,32 +120,45 @@ class StudentShell(InteractiveShell):
         }
         self.emit({"output_type": kind, "data": texts})
 
-    def run(
-        self, source: str, tolerant: bool, skipped: list[int], answers: list[str]
-    ) -> ExecutionResult:
-        """Run a cell.
+    def note_complaint(self) -> None:
+        """Text on standard error fails a test, unless it is a warning or the student's own."""
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
+        if not any(file in self._own_cells or file == warnings.__file__ for file in files):
+            self._reply.complained |= not any(
+                f.startswith(os.environ["HOME"] + "/") for f in files[:4]
+            )
 
-        A tolerant run goes on past a failing statement, and leaves out those at `skipped` lines.
-        It also restores any function in `answers` that `f = f(1)` or `import *` replaced.
-        """
-        functions = {name: f for name in answers if callable(f := self.user_ns.get(name))}
+    def run(self, cell: CellRequest) -> CellReply:
+        """Run a cell. In a student's own, no `f = f(1)` or `import *` replaces an answer."""
+        source, reply = cell.source, CellReply(False)
+        self._reply, self._is_own = reply, cell.is_own
+        functions = {name: f for name in cell.answers if callable(f := self.user_ns.get(name))}
         magic = source.lstrip().partition("\n")[0].split()[:1]
-        if tolerant and not (magic and magic[0] in ("%%writefile", "%%capture", "%%html")):
-            parsed = parse(source)
-            for error in parsed.errors:
-                self._report(error)
-            source = parsed.text
-        self._skipped = skipped if tolerant else None
-        self._functions = functions
-        self._answers = answers
+        errors: tuple[SyntaxError, ...] = ()
+        if cell.is_own and not (magic and magic[0] in _KEPT_MAGICS):
+            errors, source = parse(source).errors, parse(source).text
+        for error in errors:
+            self._report(error)
+        self._skipped = cell.skipped if cell.is_own else None
+        self._functions, self._answers = functions, cell.answers
         self._blank_lines = len(source) - len(source.lstrip("\n"))
-        result: ExecutionResult = self.run_cell(source)  # type: ignore[no-untyped-call]
+        result = self.run_cell(source, store_history=True)  # type: ignore[no-untyped-call]
         self._skipped = None
-        return result
+        reply.reached_end, reply.value = result.success and not errors, final_value(result.result)
+        return reply
+
+    def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
+        if self._is_own and magic_name in ("reset", "load_ext"):
+            return None
+        return super().run_line_magic(magic_name, line, _stack_depth + 1)
+
+    def _format_exception_for_storage(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """IPython would spend long on a traceback for a history that is never saved."""
+        return {}
 
     def transform_cell(self, raw_cell: str) -> str:
         """Looking for magics is slow, and plain Python of several lines can hold none."""
-        if "\n" in raw_cell.strip():
+        if "\n" in raw_cell.strip() and not self.input_transformers_post:
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 ast.parse(raw_cell)
                 return raw_cell.lstrip("\n") + "\n"
@@ -141,6 +167,8 @@ class StudentShell(InteractiveShell):
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any
     ) -> bool:
+        if self._is_own:
+            self._own_cells.add(cell_name)
         skipped, self._skipped = self._skipped, None  # A cell that this one runs is not tolerant.
         if skipped is None:
             return bool(await super().run_ast_nodes(nodelist, cell_name, interactivity, **options))
@@ -171,6 +199,7 @@ class StudentShell(InteractiveShell):
     def _report(self, error: BaseException) -> None:
         if isinstance(error, MemoryError):
             os._exit(OUT_OF_MEMORY)
+        self._reply.was_refused |= is_refusal(error)
         self.flush()
         self.emit(error_output(error))
 

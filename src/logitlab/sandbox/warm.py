@@ -15,10 +15,14 @@ import signal
 import socket
 import sys
 import tempfile
+import warnings
+from pathlib import Path
 
 import numpy as np
 import psutil
 
+from logitlab.sandbox import allowances
+from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.limits import MAX_OPEN_FILES, MEGABYTE, Limits
 from logitlab.sandbox.policy import Policy
 from logitlab.sandbox.server import Server
@@ -27,28 +31,43 @@ from logitlab.wire.channel import Channel
 from logitlab.wire.values import decode, encode
 
 _PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing scipy.optimize
-    scipy.special encodings.utf_8_sig""".split()
+    scipy.special encodings.utf_8_sig logitlab.sandbox.probes""".split()
 _FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
 _BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
 print(__import__('scipy').optimize.minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True).x)"""
+_ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _PR_SET_PDEATHSIG = 1
 
 
-def _warm_up() -> StudentShell:
-    for name in _PRELOADED:
-        importlib.import_module(name)
-    shell = StudentShell.start()
-    shell.emit = shell.begin_statement = lambda _: None
-    shell.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
-    # Whatever a first cell and a first figure load lazily is loaded here, once.
-    shell.run(_FIRST_CELL, True, [], [])
-    # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
-    for _ in range(10):
-        shell.run(_BUSY_CELL, True, [], [])
-        decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
+def _load(modules: list[str]) -> None:
+    """One that cannot be loaded is left for the notebook to fail on."""
+    for name in modules:
+        if name not in sys.modules and not _ACTS_ON_IMPORT.intersection(name.split(".")):
+            with contextlib.suppress(BaseException), warnings.catch_warnings(action="ignore"):
+                importlib.import_module(name)
+
+
+def _settle(shell: StudentShell) -> None:
     shell.reset_output(0)
     gc.collect()
     gc.freeze()
+
+
+def _warm_up(modules: list[str]) -> StudentShell:
+    shell = StudentShell.start()
+    shell.emit = shell.begin_statement = lambda _: None
+    shell.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
+    _load([*_PRELOADED, *modules])
+    # Whatever a first cell and a first figure load lazily is loaded here, once.
+    shell.run(CellRequest(_FIRST_CELL, True))
+    # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
+    for _ in range(10):
+        shell.run(CellRequest(_BUSY_CELL, True))
+        decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
+    shell.history_manager.reset(new_session=False)  # type: ignore[union-attr]
+    shell.execution_count = 1
+    allowances.install()
+    _settle(shell)
     return shell
 
 
@@ -82,11 +101,12 @@ def _become_student(
 
 
 def main() -> None:
-    """Serve `fork` and `end` requests on the control socket until it closes."""
+    """Serve `fork`, `end` and `load` requests on the control socket until it closes."""
     control = socket.socket(fileno=int(sys.argv[1]))
-    limits = Limits(**json.loads(os.read(control.fileno(), 1 << 20)))
+    limits, modules = json.loads(Path(sys.argv[2]).read_text())
+    limits = Limits(**limits)
     policy = Policy(limits) if limits.sandbox else None
-    shell = _warm_up()
+    shell = _warm_up(modules)
     os.write(control.fileno(), b"!")
     children = set[int]()
     with contextlib.suppress(ConnectionError):
@@ -96,6 +116,10 @@ def main() -> None:
                 children.remove(int(argument))
                 os.kill(int(argument), signal.SIGKILL)
                 reply = os.waitstatus_to_exitcode(os.waitpid(int(argument), 0)[1])
+            elif verb == "load":
+                _load(json.loads(Path(argument).read_text()))
+                _settle(shell)
+                reply = 0
             else:
                 if policy:
                     policy.prepare(argument)

@@ -16,6 +16,10 @@ class OverLimit(Exception):
     """The process must be stopped. The message completes "Your code was stopped because it …"."""
 
 
+class OverTime(OverLimit):
+    """It computed or waited for too long."""
+
+
 class Watchdog:
     """Counts CPU time and time spent asleep. Time spent waiting for a core counts as neither."""
 
@@ -52,9 +56,9 @@ class Watchdog:
             self._idle += INTERVAL
             self._all_idle += INTERVAL
         if cpu - self._cpu_at_start > (seconds := self._limits.cpu_seconds * self._share):
-            raise OverLimit(f"computed for more than {seconds:g} seconds")
+            raise OverTime(f"computed for more than {seconds:g} seconds")
         if self._idle > (seconds := self._limits.idle_seconds * self._share):
-            raise OverLimit(f"waited for more than {seconds:g} seconds")
+            raise OverTime(f"waited for more than {seconds:g} seconds")
         if threads > MAX_THREADS:
             raise OverLimit(f"started more than {MAX_THREADS} threads")
         self.check_scratch()

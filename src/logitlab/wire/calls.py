@@ -12,12 +12,15 @@ def _state(value: Any) -> tuple[bytes, bytes]:
     return encode(value, lambda other: [id(other)])
 
 
+def _can_change(value: Any) -> bool:
+    is_table = type(value).__module__.startswith(("pandas", "scipy.sparse"))
+    return is_table or (isinstance(value, np.ndarray | list | dict | set) and not is_custom(value))
+
+
 def watch_arguments(arguments: Sequence[Any]) -> Callable[[], list[list[Any]]]:
     """Note the arguments now. The result lists, by position, those that have since changed."""
     before = [
-        (position, _state(value))
-        for position, value in enumerate(arguments)
-        if isinstance(value, np.ndarray | list | dict | set) and not is_custom(value)
+        (position, _state(value)) for position, value in enumerate(arguments) if _can_change(value)
     ]
     return lambda: [[i, arguments[i]] for i, state in before if _state(arguments[i]) != state]
 
@@ -32,6 +35,8 @@ def write_back(target: Any, new: Any) -> None:
         target[...] = new
     elif not isinstance(target, type(new)):
         raise TypeError("an argument cannot change its type")
+    elif not isinstance(target, list | dict | set):  # A table keeps all its state in attributes.
+        vars(target).update(vars(new))
     elif isinstance(target, list):
         target[:] = new
     else:

@@ -12,6 +12,8 @@ from typing import Any
 import msgpack
 import numpy as np
 
+from logitlab.wire import tables
+
 # One byte of structure can decode to a 64-byte object, so structure gets the tighter limit.
 MAX_STRUCTURE_BYTES = 4 << 20
 MAX_ARRAY_BYTES = 64 << 20
@@ -82,7 +84,7 @@ _KINDS: list[tuple[type, Callable[[Any], list[Any]], Callable[..., Any]]] = [
     _dated(datetime.date),
     (datetime.timedelta, lambda v: [v.days, v.seconds, v.microseconds], datetime.timedelta),
 ]
-_ARRAY, _OBJECT_ARRAY, _NAMED_TUPLE, _REFERENCE = range(100, 104)
+_ARRAY, _OBJECT_ARRAY, _NAMED_TUPLE, _REFERENCE, _TABLE = range(100, 105)
 
 
 def is_custom(value: Any) -> bool:
@@ -101,6 +103,8 @@ def encode(value: Any, refer: Callable[[Any], list[Any]] = _refuse) -> tuple[byt
     def take_apart(item: Any) -> tuple[int, list[Any]]:
         if is_custom(item):
             return _REFERENCE, refer(item)
+        if table := tables.take_apart(item):
+            return _TABLE, table
         if isinstance(item, np.ndarray | np.generic):
             array = np.asarray(item)
             if array.dtype == object:
@@ -162,6 +166,8 @@ def decode(structure: bytes, arrays: bytes, resolve: Callable[..., Any] = _refus
                 return np.fromiter(_list(parts[1]), object).reshape(_checked(parts[0]))
             if code == _NAMED_TUPLE:
                 return _named_tuple(*parts)
+            if code == _TABLE:
+                return tables.build(*parts)
             if code == _REFERENCE:
                 return resolve(*parts)
             _, take_apart, make = _KINDS[code]

@@ -1,11 +1,13 @@
-"""Ordinary Python test cells against answers in another process."""
+"""Plain test cells behave as they do in a kernel."""
+
+import errno
 
 import pytest
-from support import Classroom, cell, hidden, scores, solution
+from support import Classroom, cell, hidden, scores, snapshot, solution
 
 from logitlab.errors import LogitlabError
 from logitlab.grading.workers import require_sandbox
-from logitlab.sandbox import policy
+from logitlab.sandbox import allowances, policy
 from logitlab.sandbox.limits import Limits
 
 ANSWERS = """
@@ -69,7 +71,19 @@ PASSING = {
         "assert f.getvalue() == 'Hello x\\n"
         "'"
     ),
-    "earlier-variable": "assert len(s) == 1",
+    "earlier-variable": "assert len(s) == 1 and type(s) is Stack and 's' in globals()",
+    "history": "assert 'type(s)' in In[-2]",
+    "source": "import inspect; assert 'yield from' in inspect.getsource(count)",
+    "mock": "from unittest import mock\nwith mock.patch('builtins.print') as p:\n"
+    "    greet('x')\np.assert_called_once()",
+    "await": "import asyncio\nawait asyncio.sleep(0)",
+    "copy": "import os, shutil, pathlib; os.mkdir('a'); pathlib.Path('x').touch()\n"
+    "shutil.copy('x', 'a/y'); shutil.copy2('x', 'z'); shutil.copytree('a', 'b')\n"
+    "shutil.move('a/y', 'b/w'); assert sorted(os.listdir('b')) == ['w', 'y']",
+    "all-cores": "from sklearn.ensemble import RandomForestClassifier as Forest\n"
+    "from sklearn.model_selection import cross_val_score\n"
+    "for n in (-1, 2):\n"
+    "    cross_val_score(Forest(2, n_jobs=n), [[0], [1]] * 4, [0, 1] * 4, cv=2, n_jobs=n)",
 }
 FINAL_VALUES = {"np.float64(0.0)": 0, "False": 0, "-1": 0, "float('nan')": 0, "99": 0}
 FINAL_VALUES |= {"np.float64(0.5)": 0.5, "True": 2, "2": 2, "None": 2}
@@ -79,7 +93,9 @@ def test_cells_behave_as_in_a_kernel_and_odd_final_values_earn_nothing(tmp_path,
     cells = [cell("import numpy as np", "setup"), cell(ANSWERS, "answers", "answer")]
     cells += [cell(code, name, "test", 1) for name, code in PASSING.items()]
     cells += [cell(code, f"value{i}", "test", 2) for i, code in enumerate(FINAL_VALUES)]
-    earned = scores(bench_for(Classroom.create(tmp_path, cells)).answer({}))
+    earned = scores(
+        bench_for(Classroom.create(tmp_path, cells, "c.Logitlab.cpu_seconds = 10")).answer({})
+    )
     partial = {f"value{i}": points for i, points in enumerate(FINAL_VALUES.values())}
     assert earned == dict.fromkeys(PASSING, 1) | partial
 
@@ -111,3 +127,36 @@ def test_without_a_sandbox_grading_refuses_and_names_the_ways_out(monkeypatch):
     with pytest.raises(LogitlabError, match=r"(?s)needs Linux.*--cluster.*--no-sandbox"):
         require_sandbox(Limits())
     require_sandbox(Limits(sandbox=False))
+
+
+def test_standard_error_fails_a_test_only_if_the_test_itself_wrote_it(tmp_path, bench_for):
+    tests = {"complains": "if f() != 1: print('No', file=sys.stderr)"}
+    tests["chatters"] = "print('Testing', file=sys.stderr); assert f() == 1"
+    cells = [cell("import sys", "setup"), cell(solution("f()", "return 1"), "f", "answer")]
+    cells += [cell(code, name, "test", 1) for name, code in tests.items()]
+    bench = bench_for(Classroom.create(tmp_path, cells))
+    for value in (1, 0):
+        outcome = bench.answer(
+            {"f": f"def f():\n    print(1, file=sys.stderr)\n    return {value}"}
+        )
+        assert scores(outcome) == dict.fromkeys(tests, value)
+
+
+def test_what_the_notebook_imports_is_loaded_before_any_student_runs(tmp_path, bench_for):
+    first = cell("import sys\nready = {'pandas', 'sklearn.tree'} <= set(sys.modules)", "first")
+    answer = cell(solution("f()", "import sklearn.tree"), "f", "answer")
+    cells = [first, cell("import pandas", "setup"), answer, cell("f(); ready", "ready", "test", 1)]
+    bench = bench_for(Classroom.create(tmp_path, cells, "c.Logitlab.cpu_seconds = 10"))
+    assert scores(bench.answer({"f": "def f(): pass"})) == {"ready": 1}
+
+
+def test_a_move_between_folders_works_where_landlock_forbids_renaming(tmp_path):
+    def refuse(source, target):
+        raise OSError(errno.EXDEV, "as on Linux 5.13")
+
+    (tmp_path / "a/inner").mkdir(parents=True)
+    (tmp_path / "a/inner/file").write_text("kept")
+    rename = allowances._copying_between_folders(refuse)
+    rename(tmp_path / "a/inner", tmp_path / "b")
+    rename(tmp_path / "b/file", tmp_path / "a/file")
+    assert snapshot(tmp_path) == {"a/file": b"kept"}

@@ -1,0 +1,96 @@
+"""Looking through a release for solutions, hidden tests and the files under `checks/`."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator
+
+from logitlab.errors import LogitlabError
+from logitlab.model.assignment import Assignment, Role, Slot
+from logitlab.repair.code import squeezed
+from logitlab.sandbox.statements import parse
+
+_TELLING_LENGTH = 24
+_LONGER_THAN_A_HINT = 100
+_DELIMITER = re.compile(
+    r"(?im)^\W*(begin|end)[\s_-]*(solutions?|hidden[\s_-]*tests?|mark[\s_-]*scheme)\W*$"
+)
+_IMPORT = re.compile(r"(?m)^\s*(import|from \S+ import) .*$")
+
+
+def leak_warnings(assignment: Assignment) -> list[str]:
+    """Refuse what can only be a slip, and return what a teacher may have meant.
+
+    A line of a solution may well stand in a worked example or in the task. It has no business in a
+    comment or another file, and neither has a long stretch of it anywhere but in code that runs.
+    """
+    folder, secrets, warnings = f"source/{assignment.name}", dict(_secrets(assignment)), []
+    for name, data in assignment.support.items():
+        text = data.decode(errors="replace")
+        _require_no_delimiter(f"{folder}/{name}", text)
+        for what in _found(secrets, text):
+            raise _refusal(f"{folder}/{name}", what)
+    for template in assignment.templates:
+        place = f"{folder}/{template.name}.ipynb"
+        for slot in template.slots:
+            _require_no_delimiter(place, slot.released)
+            in_comments = _found(secrets, _comments(slot.released)) if slot.is_code else []
+            for what in (*in_comments, *_found(secrets, slot.released)):
+                is_long = len(secrets[what]) > _LONGER_THAN_A_HINT
+                if what in in_comments or (is_long and not slot.is_code):
+                    raise _refusal(place, what)
+                warnings.append(f"{place} shows students {what}, in another cell.")
+    return list(dict.fromkeys(warnings))
+
+
+def _refusal(place: str, what: str) -> LogitlabError:
+    return LogitlabError(f"{place} would give students {what}. Move it or reword it.")
+
+
+def _require_no_delimiter(place: str, text: str) -> None:
+    if match := _DELIMITER.search(text):
+        raise LogitlabError(
+            f"{place} would be released with {match[0].strip()!r} in it. nbgrader removes "
+            "only regions that are marked exactly, in capitals, in a notebook."
+        )
+
+
+def _found(secrets: dict[str, str], text: str) -> list[str]:
+    released = squeezed(_IMPORT.sub("", text))
+    return [what for what, secret in secrets.items() if secret in released]
+
+
+def _comments(source: str) -> str:
+    """A cell without the statements that it runs, and without its `#` signs at the margin."""
+    lines = source.split("\n")
+    for node in ast.walk(ast.Module(list(parse(source).body), [])):
+        if isinstance(node, ast.stmt) and not hasattr(node, "body"):
+            span = slice(node.lineno - 1, node.end_lineno)
+            lines[span] = [line.partition("#")[2] for line in lines[span]]
+    return "\n".join(line.lstrip(" #") for line in lines)
+
+
+def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
+    texts = {
+        f"the text of {name}": data.decode(errors="replace")
+        for name, data in assignment.private.items()
+        if name.startswith("checks/")
+    }
+    for template in assignment.templates:
+        for slot in template.slots:
+            kind = "the solution" if slot.role is Role.ANSWER else "the hidden part"
+            for number, part in enumerate(_removed_parts(slot), start=1):
+                which = f" (region {number})" * (number > 1)
+                texts[f"{kind} of `{slot.grade_id}` in {template.name}{which}"] = part
+    for what, text in texts.items():
+        secret = squeezed(_IMPORT.sub("", text))
+        if len(secret) >= _TELLING_LENGTH:
+            yield what, secret
+
+
+def _removed_parts(slot: Slot) -> Iterator[str]:
+    lines = slot.key.split("\n")
+    matcher = difflib.SequenceMatcher(None, lines, slot.released.split("\n"), autojunk=False)
+    for change, start, end, _, _ in matcher.get_opcodes():
+        if change != "equal":
+            yield "\n".join(line for line in lines[start:end] if not _DELIMITER.match(line))

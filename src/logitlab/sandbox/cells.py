@@ -1,0 +1,40 @@
+"""A request to run a cell, and its reply, as both ends of the wire know them."""
+
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class CellRequest:
+    source: str
+    is_own: bool = False
+    """The student wrote it, so a statement that fails, hangs or crashes costs only itself."""
+    skipped: list[int] = field(default_factory=list)
+    """The lines of the statements that have hung or crashed before."""
+    answers: list[str] = field(default_factory=list)
+
+
+@dataclass
+class CellReply:
+    reached_end: bool
+    value: float | bool | None = None
+    """The cell's final value, if that is a number."""
+    complained: bool = False
+    """The instructor's code wrote to standard error."""
+    was_refused: bool = False
+    """It failed because the sandbox does not allow what it tried."""
+
+
+def final_value(value: Any) -> float | bool | None:
+    """A cell's final value if it is a number, which then counts as its score."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if not isinstance(value, numbers.Real):
+        return None
+    number: Any = value  # It may be too large for a float.
+    return float(max(min(number, 1e300), -1e300))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import plain
 from logitlab.authoring.samples import Catalogue, Sample
 from logitlab.commands.init import init
 from logitlab.course.folder import Course
@@ -31,10 +32,17 @@ class Usage:
     """The same for its largest child, together with all that the child started."""
 
 
+def new_course(folder: Path, name: str) -> None:
+    plain.write_course(folder) if name == plain.NAME else init(folder)
+
+
 def make_course(folder: Path, name: str, size: int, seed: int) -> list[Sample]:
-    init(folder)
-    course = Course.find(folder)
-    return list(Catalogue(course.root, load_assignment(course, name)).make_class(size, seed))
+    new_course(folder, name)
+    if name == plain.NAME:
+        return plain.make_class(folder, size, seed)
+    return list(
+        Catalogue(folder, load_assignment(Course.find(folder), name)).make_class(size, seed)
+    )
 
 
 def submit(folder: Path, name: str, samples: list[Sample]) -> None:

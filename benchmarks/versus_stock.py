@@ -9,9 +9,8 @@ from pathlib import Path
 
 from nbgrader.api import Gradebook
 
-from benchmarks.measure import Usage, make_course, submit, timed
+from benchmarks.measure import Usage, make_course, new_course, submit, timed
 from logitlab.authoring.samples import Sample
-from logitlab.commands.init import init
 from logitlab.grading.workers import cores
 
 Scores = dict[str, dict[str, float | None]]
@@ -26,7 +25,7 @@ def _scores(folder: Path, name: str) -> Scores:
 
 
 def _ours(folder: Path, name: str, samples: list[Sample]) -> Usage:
-    init(folder)
+    new_course(folder, name)
     timed(folder, "logitlab", "build", name)
     submit(folder, name, samples)
     return timed(folder, "logitlab", "grade", name)
@@ -36,7 +35,7 @@ def _stock(folder: Path, name: str, samples: list[Sample], parts: int) -> tuple[
     """Split the class over `parts` copies of the course, and grade them all at once."""
     copies = [folder / str(part) for part in range(parts)]
     for part, copy in enumerate(copies):
-        init(copy)
+        new_course(copy, name)
         shutil.copy(Path(__file__).with_name("stock_config.py"), copy / "nbgrader_config.py")
         timed(copy, "nbgrader", "generate_assignment", name, "--force")
         submit(
@@ -61,7 +60,7 @@ def _extrapolated(first: float, count: int, sampled: float, sample: int, size: i
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--assignment", default="ps1")
+    parser.add_argument("--assignment", default="ps1", help="ps1 to ps4, or plain")
     parser.add_argument("--students", type=int, default=300)
     parser.add_argument("--stock-sample", type=int, default=20, help="how many stock grades")
     parser.add_argument("--seed", type=int, default=1)

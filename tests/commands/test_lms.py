@@ -138,3 +138,12 @@ def test_moodles_times_are_used_and_canvas_lateness_is_left_to_canvas(room):
         room.course, "a1", *moodle(room, CLASS[2:3], when="Sunday, 14 March 2027, 9:41 PM")
     )
     assert grade(room.course, "a1").standings["twin2"].score == pytest.approx(5.4)
+
+
+def test_an_older_download_does_not_replace_newer_work(room):
+    room.configure(LATE_POLICY)
+    for kind, day in (("mean", "Friday, 5"), ("double", "Monday, 1")):
+        download = moodle(room, [("zoe", "Z", "S", kind, 0)], when=f"{day} March 2027, 9:41 PM")
+        result = import_download(room.course, "a1", *download)
+    assert "older" in result.matched["zoe"][1]
+    assert room.grade().standings["zoe"].score == 6

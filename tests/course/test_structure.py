@@ -164,3 +164,52 @@ def test_assignments_are_found_where_normpath_cuts_at_a_nul(room, monkeypatch):
     whole = os.path.normpath
     monkeypatch.setattr(os.path, "normpath", lambda path: whole(str(path).partition("\0")[0]))
     assert room.course.assignments() == ["a1"]
+
+
+def test_an_id_cannot_pass_to_another_cell_once_work_is_in(marked):
+    cells = renamed("why", "second")
+    cells[5:5] = [cell("What is a mode?", "ask", kind="markdown")]
+    cells[6:6] = [cell("The commonest value.", "why", "written", 2, "markdown")]
+    cells[6].id = "new"
+    marked.write_source(cells)
+    for command in (marked.grade, lambda: build(marked.course, "a1", discard_marks=True)):
+        with pytest.raises(LogitlabError, match="the cell that was `why` is now `second`"):
+            command()
+
+
+def test_work_from_before_a_renumbering_is_placed_by_jupyters_ids(room):
+    old = build(room.course, "a1").assignment.templates[0]
+    cells = small_notebook()
+    cells[2].metadata.nbgrader.grade_id, cells[4].metadata.nbgrader.grade_id = "mean", "double"
+    room.write_source(cells)
+    build(room.course, "a1")
+    room.submit("a", old.filled_in(RIGHT))
+    standing = room.grade().standings["a"]
+    assert (standing.status, standing.score) == (Status.GRADED, 10)
+
+
+def test_the_student_version_cannot_stand_in_for_the_source(marked):
+    shutil.copy(marked.root / "release/a1/work.ipynb", marked.root / "source/a1")
+    with pytest.raises(LogitlabError, match="is a student's version"):
+        marked.grade()
+    marked.write_source([*small_notebook()[:-1], cell("assert mean", "mean-hidden", "test", 6)])
+    with pytest.raises(LogitlabError, match="`mean-hidden` has lost its hidden tests"):
+        marked.grade()
+
+
+def test_a_question_that_a_student_never_had_is_no_final_zero(marked):
+    answer = cell("### BEGIN SOLUTION\nsize = 3\n### END SOLUTION", "size", "answer")
+    written = cell("Because.", "how", "written", 3, "markdown")
+    marked.write_source(
+        [*small_notebook(), answer, cell("assert size == 3", "t", "test", 5), written]
+    )
+    build(marked.course, "a1")
+    assert [name for name, mark in marked.grade().standings["a"].cells() if mark.doubt] in (
+        ["t", "how"],
+        ["how", "t"],
+    )
+
+
+def test_a_renamed_assignment_is_told_where_its_marks_are(marked):
+    (marked.root / "source/a1").rename(marked.root / "source/a2")
+    assert "marks for the same notebooks under a1" in build(marked.course, "a2").changes[-1]

@@ -117,3 +117,20 @@ def test_a_newer_gradebook_is_refused(marked):
         db.execute("update logitlab_format set format = 99")
     with pytest.raises(LogitlabError, match="from a newer logitlab"):
         marked.standings()
+
+
+def test_a_formgrader_that_stays_open_sees_what_was_regraded(marked):
+    with marked.api() as formgraders:
+        sheet = formgraders.find_submission_notebook("work", "a1", "a")
+        shown = list(sheet.grades)
+        marked.hand_in("a", SECOND)
+        marked.grade()
+        again = formgraders.find_submission_notebook_by_id(sheet.id)
+        assert [formgraders.find_grade_by_id(g.id).manual_score for g in again.grades] == [
+            None
+        ] * len(shown)
+
+
+def test_grade_says_which_scores_it_changed(marked):
+    marked.hand_in("a", FIRST | {"double": "double = abs"})
+    assert "a: 11.5 → 7.5" in marked.run("logitlab", "grade", "a1")

@@ -73,6 +73,9 @@ def graded(batch: Batch) -> None:
     for status in Status:
         if counts[status]:
             say(f"{counts[status]:6} {status}")
+    scores = batch.changed.items()
+    _section("Scores that changed", (f"{who}: {number(a)} → {number(b)}" for who, (a, b) in scores))
+    _names("Graded, but no longer in submitted/", batch.gone)
     _section("Repaired", (f"{s.student}: {' '.join(s.repairs)}" for s in fresh if s.repairs))
     _section(
         "Manual marks that hide a different score",
@@ -113,7 +116,9 @@ def imported(result: Imported) -> None:
 
 
 def exported(result: Exported) -> None:
-    _section(f"Exported {result.sent} final grades", map(str, result.files))
+    _section(
+        f"Exported {result.sent} final grade{'s' * (result.sent != 1)}", map(str, result.files)
+    )
     _names("Missing, and left untouched", result.missing)
     _section("Left untouched", (f"{who}: {reason}" for who, reason in result.held_back.items()))
     if result.outdated:

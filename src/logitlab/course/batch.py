@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from logitlab.authoring import proof
 from logitlab.course.database import back_up
@@ -35,6 +35,10 @@ class Batch:
     standings: dict[str, Standing]
     graded: list[str]
     """The students whose work this run looked at."""
+    changed: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """For each who had a score and now has another: the old one and the new."""
+    gone: list[str] = field(default_factory=list)
+    """The students who have a grade but no longer a folder in `submitted/`."""
 
 
 def grade_batch(
@@ -50,9 +54,11 @@ def grade_batch(
     standings, attempts, pages = book.standings(), book.attempts(), Pages(book)
     if students is not None:
         standings = {student: standings[student] for student in students}
+    submitters = book.course.submitters(book.assignment.name)
+    before = {student: standing.score for student, standing in standings.items() if standing.marks}
     todo = [
         student
-        for student in book.course.submitters(book.assignment.name)
+        for student in submitters
         if student in standings
         if force or standings[student].is_outdated or _deserves_a_retry(book, attempts[student])
     ]
@@ -66,7 +72,9 @@ def grade_batch(
                 earlier = attempts.pop(submission.student, Attempt())
                 standings[submission.student] = _save(book, pages, submission, outcome, earlier)
                 progress(done, len(todo))
-    return Batch(book.assignment, standings, todo)
+    scores = {student: (old or 0, standings[student].score or 0) for student, old in before.items()}
+    changed = {student: pair for student, pair in scores.items() if abs(pair[0] - pair[1]) > 1e-9}
+    return Batch(book.assignment, standings, todo, changed, sorted(before.keys() - set(submitters)))
 
 
 def _deserves_a_retry(book: Gradebook, attempt: Attempt) -> bool:

@@ -8,14 +8,14 @@ from logitlab.errors import LogitlabError
 from logitlab.lms.times import parse_time, show_time
 from logitlab.store import deadlines
 from logitlab.store.database import Connection
-from logitlab.store.outline import find_assignment
+from logitlab.store.outline import find_assignment, has_submissions
 
 
 def take_due_date(course: Course, db: Connection, name: str) -> None:
     """Save a date that is new in the settings, and bring the extensions into line."""
     assignment_id = find_assignment(db, name)
     if due := _agreed(course, db, name):
-        if deadlines.read_configured_due(db, assignment_id) and _is_new(course, db, name):
+        if has_submissions(db, assignment_id) and _is_new(course, db, name):
             course.announce(f"{name} is now due on {_shown(course, due)}, as {CONFIG_FILE} says.")
         deadlines.save_configured_due(db, assignment_id, due)
     deadlines.keep_promises(db, assignment_id)

@@ -14,6 +14,7 @@ from logitlab.store.attempts import Attempt
 from logitlab.store.saving import save_penalties
 from logitlab.store.standings import stale_penalties
 
+_MAX_LISTED = 30
 _SEAL = "<!-- made from {} -->\n"
 
 
@@ -35,6 +36,11 @@ class Pages:
         if penalties:
             with book.database.writing() as db:
                 save_penalties(db, penalties)
+            changes = [f"{p.student} {p.shown:g} → {p.right:g}" for p in penalties]
+            more = f", and {len(changes) - _MAX_LISTED} more" * (len(changes) > _MAX_LISTED)
+            book.course.announce(
+                f"Late penalties changed: {', '.join(changes[:_MAX_LISTED])}{more}."
+            )
         for student, standing in standings.items():
             if standing.marks or (student in attempts and standing.flags):
                 self.write(standing, attempts.get(student, Attempt()), {})

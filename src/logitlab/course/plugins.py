@@ -28,6 +28,7 @@ from logitlab.course.release import prove, release, write_release
 from logitlab.course.scores import score_table
 from logitlab.errors import LogitlabError
 from logitlab.files import replace_file
+from logitlab.store.sessions import keep_sessions_fresh
 
 
 def configure(c: Config) -> None:
@@ -38,6 +39,7 @@ def configure(c: Config) -> None:
     c.GenerateFeedback.exporter_class = WriteFeedback
     c.GenerateFeedback.preprocessors = []
     c.ExportApp.plugin_class = ExportScores
+    keep_sessions_fresh()
     if "root" in c.CourseDirectory and "db_url" not in c.CourseDirectory:
         directory = CourseDirectory(root=os.path.abspath(c.CourseDirectory.root))
         escaped = database_url(directory).render_as_string()
@@ -113,6 +115,10 @@ class Grade(_Takeover):
             notes = [*standing.flags, *standing.repairs, *standing.overrides, *standing.reopened]
             for note in notes:
                 converter.log.warning("%s/%s: %s", student, name, note)
+        for student, (before, after) in batch.changed.items():
+            converter.log.warning(
+                "%s/%s: the score went from %g to %g", student, name, before, after
+            )
         unchanged = len(students) - len(batch.graded)
         converter.log.info("%s: %d looked at, %d unchanged", name, len(batch.graded), unchanged)
         if failed := [student for student in batch.graded if batch.standings[student].problem]:
@@ -155,14 +161,26 @@ class Guard(NbGraderPreprocessor):  # type: ignore[misc]
         )
 
 
-# The `nbgrader_config.py` of a course that was made in format 1 uses the names below.
-GradeSubmission, SubmissionReader, FeedbackPage = Guard, Grade, WriteFeedback
-
-
-class SaveChangedCells(SaveCells):  # type: ignore[misc]
+class _BuildStep(SaveCells):  # type: ignore[misc]
     """A converter makes its steps straight after its exporter, so this can stand in for `Build`."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if not isinstance(self.parent, Build):
             Build(parent=self.parent.parent)
+
+
+_FORMAT_1_NAMES = {
+    "GradeSubmission": Guard,
+    "SubmissionReader": Grade,
+    "FeedbackPage": WriteFeedback,
+    "SaveChangedCells": _BuildStep,
+}
+
+
+def __getattr__(name: str) -> type:
+    """The `nbgrader_config.py` of a course in format 1 asks for these in place of `configure`."""
+    if name not in _FORMAT_1_NAMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    keep_sessions_fresh()
+    return _FORMAT_1_NAMES[name]

@@ -1,6 +1,7 @@
 """Releasing an assignment: the proof, then its structure into the gradebook, then `release/`."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -17,8 +18,17 @@ from logitlab.errors import LogitlabError
 from logitlab.files import mirror
 from logitlab.grading.workers import Worker
 from logitlab.model.assignment import Assignment
-from logitlab.store.database import Database
-from logitlab.store.outline import add_assignment, has_submissions, write_outline
+from logitlab.store.database import Connection, Database
+from logitlab.store.outline import (
+    Outline,
+    add_assignment,
+    assignment_names,
+    find_assignment,
+    has_submissions,
+    is_built,
+    read_outline,
+    write_outline,
+)
 
 
 @dataclass
@@ -65,7 +75,15 @@ def _save_structure(
         planned = structure.plan(course, db, assignment)
         assignment_id = add_assignment(db, name, database.course_id)
         is_in_use = bool(planned.changes) and has_submissions(db, assignment_id)
+        if planned.reused and (is_in_use or course.submitters(name)):
+            listed = "".join(f"\n  {line}" for line in planned.reused)
+            raise LogitlabError(
+                f"{name} was not built, because an id has passed to another cell:{listed}\n"
+                "The work that is in knows the cells by their old ids. Give those back, and give a "
+                "new cell an id that has not been used."
+            )
         lost = write_outline(db, assignment_id, planned.outline) if is_in_use else {}
+        stranded = [] if is_built(db, name) else list(_stranded(course, db, planned.outline))
         db.rollback()
     _require_no_loss(name, {} if discard_marks else lost)
     if is_in_use:
@@ -75,7 +93,18 @@ def _save_structure(
         due.take_due_date(course, db, name)
         lost = write_outline(db, assignment_id, planned.outline)
         _require_no_loss(name, {} if discard_marks else lost)  # A marker may have just saved.
-    return planned.changes + [f"discarded {line}" for line in _listed(lost)]
+    return planned.changes + stranded + [f"discarded {line}" for line in _listed(lost)]
+
+
+def _stranded(course: Course, db: Connection, outline: Outline) -> Iterator[str]:
+    """A new assignment may be an old one whose folder was renamed."""
+    for other in set(assignment_names(db)) - set(course.assignments()):
+        is_alike = read_outline(db, other).keys() == outline.keys()
+        if is_alike and has_submissions(db, find_assignment(db, other)):
+            yield (
+                f"the gradebook has marks for the same notebooks under {other}, whose source is "
+                "gone. They stay there: to use them, give the folders that name again"
+            )
 
 
 def _require_no_loss(name: str, lost: dict[str, Counter[str]]) -> None:
@@ -83,7 +112,8 @@ def _require_no_loss(name: str, lost: dict[str, Counter[str]]) -> None:
         listed = "".join(f"\n  {line}" for line in _listed(lost))
         raise LogitlabError(
             f"{name} was not built, because this would be lost:{listed}\n"
-            "To rename a notebook or a cell and keep its marks, build with that change alone.\n"
+            "Marks follow a notebook or cell whose name alone changes, but not a cell that moves "
+            "to another notebook or becomes another kind.\n"
             f"To go ahead, run `logitlab build {name} --discard-marks`, which makes a backup first."
         )
 

@@ -18,7 +18,7 @@ from traitlets.utils.importstring import import_item
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.files import digest, digest_tree, read_tree, walk
-from logitlab.model.assignment import Assignment, Role, Slot, Template
+from logitlab.model.assignment import MADE_UP_ID, Assignment, Role, Slot, Template, has_code
 from logitlab.repair.choose import landmarks, marks_of_file
 from logitlab.repair.code import assigned, binds, definitions, imports, needs
 from logitlab.sandbox.limits import Limits
@@ -123,12 +123,12 @@ def _template(course: Course, assignment: str, path: Path) -> Template:
         with contextlib.chdir(course.root):
             key, graded, released = _release_stages(course, assignment, path)
     except Exception as error:
-        cause = error.__context__ or error
+        cause = getattr(error.__context__ or error, "message", error.__context__ or error)
         raise LogitlabError(f"{course.show(path)} cannot be released: {cause}") from error
     slots, seen = [], set()
     for number, (solved, cell, given) in enumerate(zip(key, graded, released.cells, strict=True)):
         if cell.get("id") in seen or "id" not in cell:
-            cell["id"] = f"instructor-cell-{number}"
+            cell["id"] = f"{MADE_UP_ID}{number}"
         seen.add(cell["id"])
         checksum = given.metadata.get("nbgrader", {}).get("checksum", "")
         slot = Slot(cell, given.source, solved["source"], checksum=checksum)
@@ -138,6 +138,12 @@ def _template(course: Course, assignment: str, path: Path) -> Template:
                 "gradebook cannot hold. Make it a Markdown or a code cell."
             )
         slots.append(dataclasses.replace(slot, names=_asked_for(slot)))
+    tests = [(s, solved) for s, solved in zip(slots, key, strict=True) if s.is_test and s.points]
+    if any(not has_code(s.key) and "checksum" in c["metadata"]["nbgrader"] for s, c in tests):
+        raise LogitlabError(
+            f"{course.show(path)} is a student's version: it has no hidden tests where it should. "
+            "Put your own copy back."
+        )
     _settle_ids(released)
     release = f"{nbformat.writes(released)}\n".encode()
     beside = {file.stem for file in path.parent.iterdir()}
@@ -151,7 +157,7 @@ def _settle_ids(notebook: Any) -> None:
         seen = set()
         for number, cell in enumerate(notebook.cells):
             if cell.get("id") in seen or "id" not in cell:
-                cell["id"] = f"instructor-cell-{number}"
+                cell["id"] = f"{MADE_UP_ID}{number}"
             seen.add(cell["id"])
 
 

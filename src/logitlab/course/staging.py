@@ -10,7 +10,14 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from logitlab.course.folder import Course
-from logitlab.course.submissions import MAX_BYTES, MAX_FILES, SECRET, TIMESTAMP, read_folder
+from logitlab.course.submissions import (
+    MAX_BYTES,
+    MAX_FILES,
+    SECRET,
+    TIMESTAMP,
+    Submission,
+    read_folder,
+)
 from logitlab.errors import LogitlabError
 from logitlab.files import digest, replace_file, write_tree
 from logitlab.lms.archive import MAX_TOTAL_BYTES, ArchiveFile, unpack
@@ -22,6 +29,7 @@ class Change(enum.StrEnum):
     NEW = "new"
     REPLACED = "replaced"
     UNCHANGED = "unchanged"
+    OLDER = "left out, as older than what is there"
 
 
 @contextlib.contextmanager
@@ -80,10 +88,12 @@ class Staging:
         folder = course.path("submitted", self._assignment, student)
         stamp = f"{handed_in:%Y-%m-%d %H:%M:%S} UTC".encode() if handed_in else b""
         old = read_folder(course, student, folder) if folder.is_dir() else None
-        if old and old.work == read_folder(course, student, staged).work:
+        if old and _without_stamps(old) == _without_stamps(read_folder(course, student, staged)):
             if handed_in and handed_in != old.timestamp:
                 replace_file(folder / TIMESTAMP, stamp)
             return Change.UNCHANGED
+        if old and old.timestamp and handed_in and handed_in < old.timestamp:
+            return Change.OLDER
         write_tree(staged, {SECRET: secrets.token_hex(32).encode()})  # `release_feedback` needs it.
         if handed_in:
             write_tree(staged, {TIMESTAMP: stamp})
@@ -95,6 +105,11 @@ class Staging:
         folder.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(staged, folder)
         return Change.REPLACED if old else Change.NEW
+
+
+def _without_stamps(submission: Submission) -> dict[str, bytes]:
+    stamps = (f"own-{TIMESTAMP}", f"own-{SECRET}")
+    return {name: data for name, data in submission.work.items() if name not in stamps}
 
 
 def _with(files: dict[str, bytes], entry: ArchiveFile, depth: int) -> dict[str, bytes]:

@@ -16,6 +16,7 @@ from logitlab.store.outline import BuiltCell, BuiltNotebook, History, Outline, r
 
 Part = TypeVar("Part", BuiltCell, BuiltNotebook)
 _MAX_LISTED = 8
+_HIDDEN = "BEGIN HIDDEN TESTS"
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Plan:
     """The structure of `source/`, with each part's history carried over."""
     changes: list[str] = field(default_factory=list)
     """How its notebooks, graded cells and points differ from those that were built."""
+    reused: list[str] = field(default_factory=list)
+    """Grade ids that students know as another cell's."""
 
 
 def plan(course: Course, db: Connection, assignment: Assignment) -> Plan:
@@ -35,12 +38,14 @@ def plan(course: Course, db: Connection, assignment: Assignment) -> Plan:
     origins = _origins(old, new, _is_same_notebook)
     changes = list(_changes("the notebook {}.ipynb", old, new, origins))
     _carry_history(old, new, origins, is_late=bool(course.submitters(assignment.name)))
+    reused = []
     for name, origin in origins.items():
         before, after = old[origin].cells, new[name].cells
+        reused += [f"in {name}.ipynb, {clash}" for clash in _reused_ids(before, after)]
         cell_origins = _origins(before, after, _is_same_cell)
         _carry_history(before, after, cell_origins, is_late=True)
         changes += (f"in {name}.ipynb, {c}" for c in _cell_changes(before, after, cell_origins))
-    return Plan(new, changes)
+    return Plan(new, changes + reused, reused)
 
 
 def require_built(course: Course, name: str, planned: Plan) -> None:
@@ -126,6 +131,20 @@ def _is_same_cell(old: BuiltCell, new: BuiltCell) -> bool:
     return agreed >= 2 and (old.cell_type, old.kinds) == (new.cell_type, new.kinds)
 
 
+def _reused_ids(old: Mapping[str, BuiltCell], new: Mapping[str, BuiltCell]) -> Iterator[str]:
+    """As after renumbering, which would put answers and marks under the wrong questions."""
+    formers = {former: name for name, cell in old.items() for former in cell.history.former_names}
+    for name, cell in new.items():
+        if not cell.kinds or (name in old and _is_same_cell(old[name], cell)):
+            continue
+        matches = [other for other in old if _is_same_cell(old[other], cell)]
+        if matches and (name in old or matches[0] in new):
+            if not (matches[0] in new and _is_same_cell(old[matches[0]], new[matches[0]])):
+                yield f"the cell that was `{matches[0]}` is now `{name}`"
+        elif name in formers and formers[name] not in matches:
+            yield f"`{name}` was once the id of the cell that is now `{formers[name]}`"
+
+
 def _carry_history(
     old: Mapping[str, Part], new: Mapping[str, Part], origins: Mapping[str, str], is_late: bool
 ) -> None:
@@ -162,3 +181,5 @@ def _cell_changes(
             yield f"the cell `{name}` is now of another kind"
         elif before.points != after.points:
             yield f"the cell `{name}` is now worth {after.points:g} points, not {before.points:g}"
+        if _HIDDEN in before.source and _HIDDEN not in after.source:
+            yield f"the cell `{name}` has lost its hidden tests"

@@ -34,7 +34,8 @@ class Submission:
     def receipts(self) -> dict[str, bytes]:
         """The files by which nbgrader's exchange finds the way back to the student."""
         found = {name: self.files[name] for name in (TIMESTAMP, SECRET) if name in self.files}
-        return {TIMESTAMP: b""} | found  # `release_feedback` opens it even if there is no time.
+        # `release_feedback` fails for the whole class unless each student has both.
+        return {TIMESTAMP: b"", SECRET: digest(self.student, self.digest).encode()} | found
 
     @property
     def work(self) -> dict[str, bytes]:

@@ -39,7 +39,7 @@ def grades_table(assignment: Assignment, standings: Iterable[Standing]) -> bytes
         marks = {t: standing.questions(t) for t in assignment.templates}
         cells = [marks[template][name] for template, name in questions]
         # After a failed resubmission, the earlier grade is still shown, beside its flag.
-        is_settled = not any(mark.pending for _, mark in standing.cells())
+        is_settled = not (standing.is_outdated or any(m.pending for _, m in standing.cells()))
         row = [standing.student, standing.name, standing.status]
         row += [figure(standing.score if is_settled else None), figure(assignment.points)]
         row += [figure(standing.penalty if standing.marks else None)]

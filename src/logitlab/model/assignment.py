@@ -13,6 +13,9 @@ from logitlab.sandbox.limits import Limits
 Cell = dict[str, Any]
 Notebook = dict[str, Any]
 
+MADE_UP_ID = "instructor-cell-"
+"""How the id of a cell that had none begins."""
+
 
 def has_code(source: str) -> bool:
     return any(line.strip()[:1] not in ("", "#") for line in source.split("\n"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from logitlab.model.assignment import Role, Template
+from logitlab.model.assignment import MADE_UP_ID, Role, Template
 from logitlab.repair.code import definitions, is_stub, squeezed, unfenced
 from logitlab.repair.reading import Piece
 from logitlab.sandbox.statements import parse
@@ -23,6 +23,10 @@ def identify(template: Template, pieces: list[Piece], repairs: list[str]) -> Cla
     by_cell_id = {slot.cell["id"]: i for i, slot in enumerate(template.slots)}
     by_grade_id = {name: by_cell_id[s.cell["id"]] for name, s in template.by_grade_id.items()}
     claims = {p: by_grade_id.get(p.grade_id, by_cell_id.get(p.cell_id)) for p in pieces}
+    for piece in pieces:  # Jupyter's own id outlasts a renumbering; one that we made up does not.
+        if piece.cell_id in by_cell_id and not piece.cell_id.startswith(MADE_UP_ID):
+            is_ours = bool(template.slots[by_cell_id[piece.cell_id]].grade_id)
+            claims[piece] = by_cell_id[piece.cell_id] if is_ours else claims[piece]
     has_ids = {claims[p] for p in pieces if p.grade_id}
     if any(
         i is not None and template.slots[i].grade_id and i not in has_ids for i in claims.values()

@@ -1,6 +1,7 @@
 """The instructor's notebook, with the student's answers and extra cells placed into it."""
 
 import ast
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -98,7 +99,23 @@ def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
             for index, slot in enumerate(template.slots)
             if slot.role is Role.ANSWER and slot.points and index not in placement.homes
         }
+    present = {*claims.values(), *placement.homes}
+    for index, slot in enumerate(template.slots):
+        if slot.role is Role.ANSWER and slot.added_late and index not in present:
+            reason = f"`{slot.grade_id}` was added after this copy was made, so a marker decides."
+            rebuilt.doubts |= {other.grade_id: reason for other in depending_on(template, slot)}
     return rebuilt
+
+
+def depending_on(template: Template, answer: Slot) -> list[Slot]:
+    """The cells with points that mark this answer or mention what it defines."""
+    return [
+        slot
+        for slot in template.scored
+        if slot.points
+        if answer.grade_id in (slot.grade_id, template.question_of(slot.grade_id))
+        or (slot.is_test and set(re.findall(r"\w+", slot.cell["source"])) & set(answer.names))
+    ]
 
 
 def _arrange(placement: Placement) -> list[Placed]:
@@ -169,15 +186,22 @@ def _other_readings(placement: Placement, cells: list[Placed]) -> list[tuple[str
     readings = []
     for index, slot in enumerate(placement.template.slots):
         for name in slot.names:
+            # An assignment may ask for a name twice, or define it again in a later answer.
+            mine = [
+                c for c in cells if c.slot is slot or not (c.slot and name in binds(c.slot.key))
+            ]
             rivals = [
-                c for c in cells if c.piece and real_definitions(c.piece, name, placement.template)
+                c for c in mine if c.piece and real_definitions(c.piece, name, placement.template)
             ]
             if len(rivals) < 2 or _last_is_clearly_meant(placement, index, cells, rivals):
                 continue
             versions = {ast.dump(definitions(c.source)[name][-1]): c for c in rivals}
             for chosen in versions.values():
                 if chosen is not rivals[-1]:
-                    readings.append((name, [_only_in(chosen, c, name) for c in cells]))
+                    others = {id(cell) for cell in rivals if cell is not chosen}
+                    readings.append(
+                        (name, [_without(c, name) if id(c) in others else c for c in cells])
+                    )
     return readings
 
 
@@ -193,8 +217,7 @@ def _last_is_clearly_meant(
     return not any(cell.slot and cell.is_code for cell in between)
 
 
-def _only_in(chosen: Placed, cell: Placed, name: str) -> Placed:
-    if cell is chosen or not (cell.piece and cell.is_code):
-        return cell
+def _without(cell: Placed, name: str) -> Placed:
+    assert cell.piece is not None
     source = without(cell.source, definitions(cell.source).get(name, []))
     return Placed(cell.slot, replace(cell.piece, source=source))

@@ -60,7 +60,8 @@ class Database:
         except (sql.exc.DatabaseError, sqlite3.DatabaseError) as error:
             raise LogitlabError(
                 f"The gradebook could not be used: {getattr(error, 'orig', error)}. "
-                "Every grade saved so far is kept; mend the cause and run the command again."
+                "Mend the cause and run the command again; what was saved is kept. If the file "
+                "itself is damaged, restore the latest copy in .logitlab/backups."
             ) from error
 
     def close(self) -> None:

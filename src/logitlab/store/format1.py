@@ -4,6 +4,8 @@ The files are read in the transaction that makes our tables, and moved to the ba
 a run that is killed at any point leaves a course that the next run finishes.
 """
 
+import contextlib
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -74,6 +76,8 @@ def put_away(state: Path, folder: Path) -> None:
     for path in old_files(state):
         (place := folder / path.relative_to(state)).parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, place)
+        with contextlib.suppress(OSError):
+            os.removedirs(path.parent)
 
 
 def migrate(db: Connection, state: Path, rehash: Rehash) -> None:

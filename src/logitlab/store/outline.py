@@ -71,6 +71,10 @@ def add_assignment(db: Connection, name: str, course_id: str) -> str:
     )
 
 
+def assignment_names(db: Connection) -> list[str]:
+    return list(db.scalars(sql.select(t.assignment.c.name)))
+
+
 def is_built(db: Connection, assignment: str) -> bool:
     return find_id(db, t.notebook, assignment_id=find_assignment(db, assignment)) is not None
 

@@ -15,6 +15,7 @@ from logitlab.store import tables as t
 from logitlab.store.database import Connection, add, dump, find_id, find_or_add, put
 from logitlab.store.outline import add_rows
 from logitlab.store.scoring import blank_answers, scores_of
+from logitlab.store.standings import Penalty
 
 _BY_ID: Any = sql.bindparam("row")
 _OF_NOTEBOOK = t.sheet.c.notebook_id == t.notebook.c.id
@@ -35,9 +36,9 @@ def save_submission(
     return submission_id
 
 
-def save_penalties(db: Connection, penalties: Mapping[str, float | None]) -> None:
+def save_penalties(db: Connection, penalties: list[Penalty]) -> None:
     """Like a page, nbgrader's column only shows what the standings say."""
-    rows = [{"row": sheet, "late_submission_penalty": value} for sheet, value in penalties.items()]
+    rows = [{"row": p.sheet_id, "late_submission_penalty": p.right or None} for p in penalties]
     _update(db, t.sheet, rows)
 
 

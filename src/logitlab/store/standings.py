@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
@@ -132,15 +132,23 @@ def _charge_lateness(
     standing.lateness = f"Handed in on {times[0]}, after the deadline of {times[1]}."
 
 
+class Penalty(NamedTuple):
+    sheet_id: str
+    student: str
+    shown: float
+    right: float
+
+
 def stale_penalties(
     db: Connection, assignment_id: str, standings: dict[str, Standing]
-) -> dict[str, float | None]:
-    """The penalty that nbgrader's column should show, for each sheet where it shows another."""
+) -> list[Penalty]:
+    """Where nbgrader's column does not show the penalty that follows from the standings."""
     only = next(iter(standings)) if len(standings) == 1 else None
     query = _SHEETS.add_columns(t.sheet.c.id, t.sheet.c.late_submission_penalty)
     query = query.where(t.submission.c.student_id == only) if only else query
-    stale = {}
-    for who, notebook, sheet_id, shown in db.execute(query, {"assignment": assignment_id}):
-        if who in standings and standings[who].penalties.get(notebook, 0) != (shown or 0):
-            stale[sheet_id] = standings[who].penalties.get(notebook) or None
-    return stale
+    found = (
+        Penalty(sheet_id, who, shown or 0, standings[who].penalties.get(notebook, 0))
+        for who, notebook, sheet_id, shown in db.execute(query, {"assignment": assignment_id})
+        if who in standings
+    )
+    return [penalty for penalty in found if penalty.shown != penalty.right]

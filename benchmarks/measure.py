@@ -29,7 +29,7 @@ class Usage:
     main_mb: float = 0
     """The peak resident memory of the command's own process."""
     worker_mb: float = 0
-    """The same for its largest child, together with all that the child started."""
+    """The same for its largest worker, together with all that the worker started."""
 
 
 def new_course(folder: Path, name: str) -> None:
@@ -77,7 +77,7 @@ def _watch(process: psutil.Process, usage: Usage, finished: threading.Event) -> 
     while not finished.wait(0.5):
         with contextlib.suppress(psutil.Error):
             usage.main_mb = max(usage.main_mb, process.memory_info().rss / _MEGABYTE)
-            for child in process.children():
+            for child in (w for launcher in process.children() for w in launcher.children()):
                 family = [child, *child.children(recursive=True)]
                 size = sum(member.memory_info().rss for member in family) / _MEGABYTE
                 usage.worker_mb = max(usage.worker_mb, size)

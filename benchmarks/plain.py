@@ -55,7 +55,7 @@ _QUESTIONS = {
     "histogram": (
         [
             "fig, ax = plt.subplots()\nax.hist(clean.income, bins=15)\nax.set_xlabel('Income');",
-            "ax = clean.income.plot.hist(bins=15)\nax.set_xlabel('Income in thousands')\nplt.show()",
+            "ax = clean.income.plot.hist(bins=15)\nax.set_xlabel('Yearly income')\nplt.show()",
             "fig, ax = plt.subplots()\nax.hist(clean.income)\nax.set_xlabel('Income');",
         ],
         "assert ax.get_xlabel()",
@@ -101,7 +101,7 @@ plt.ylabel("Predicted risk");"""
 
 
 def _cell(source: str, name: str, kind: str = "code", **options: Any) -> Any:
-    make = nbformat.v4.new_code_cell if kind == "code" else nbformat.v4.new_markdown_cell
+    make: Any = nbformat.v4.new_code_cell if kind == "code" else nbformat.v4.new_markdown_cell
     flags = dict.fromkeys(("grade", "solution", "locked", "task"), False)
     nbgrader = {**flags, "grade_id": name, "schema_version": 3, **options}
     return make(source, id=name, metadata={"nbgrader": nbgrader})

@@ -7,10 +7,11 @@ from support import ROOT, cell, filled_in
 
 from logitlab.course.source import load_assignment
 
+BLOCKS = re.findall(r"```\w+\n(.*?)\n```", (ROOT / "docs/authors.md").read_text(), re.DOTALL)
+
 
 def test_the_page_leads_to_a_graded_question_with_its_hint(room):
-    blocks = re.findall(r"```\w+\n(.*?)\n```", (ROOT / "docs/authors.md").read_text(), re.DOTALL)
-    answer, visible, hidden, checks, commands, feedback = blocks
+    answer, visible, hidden, checks, commands, feedback = BLOCKS[:6]
     cells = [cell(answer, "median", "answer"), cell(visible, "median-visible", "test")]
     room.write_source([*cells, cell(hidden, "median-hidden", "test", 5)], "stats", "summary")
     (room.root / "checks").mkdir()
@@ -31,3 +32,11 @@ def test_the_page_leads_to_a_graded_question_with_its_hint(room):
     assert room.totals("stats") == {"right": 5, "wrong": 0}
     page = html.unescape(room.page("wrong", "stats", "summary"))
     assert all(line in page for line in feedback.split("\n"))
+
+
+def test_the_pandas_question_accepts_another_order_and_refuses_a_mean():
+    exec(next(block for block in BLOCKS if "import pandas" in block), checks := {})
+    question = checks["by_shop"]
+    answers = (lambda t: t.groupby("shop").sum()[::-1], lambda t: t.groupby("shop").amount.mean())
+    results = [question.attempt(answer, question.cases[0]) for answer in answers]
+    assert [question.fault(result, question.expected[0]) for result in results] == [None, "values"]

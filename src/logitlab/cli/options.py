@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its operation late, which keeps `--help` quick."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,6 +37,14 @@ def _course(no_sandbox: bool = False) -> "Course":
     return course
 
 
+def _warm_up() -> None:
+    """Have the grader's libraries load on another core while this process loads nbgrader."""
+    from logitlab.grading import launcher
+
+    if os.name == "posix":
+        launcher.start()
+
+
 def _finish(needs_attention: object) -> None:
     raise typer.Exit(NEEDS_ATTENTION if needs_attention else 0)
 
@@ -57,6 +66,7 @@ def build(
     ] = False,
 ) -> None:
     """Prove an assignment sound, and write its student version."""
+    _warm_up()
     from logitlab.cli import show
     from logitlab.commands.build import build
 
@@ -98,6 +108,7 @@ def grade(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Grade what is new or changed, and write feedback."""
+    _warm_up()
     from logitlab.cli import show
     from logitlab.commands.grade import grade
 
@@ -161,6 +172,7 @@ def demo(
     remove: Annotated[bool, typer.Option("--remove", help="Take the samples out again.")] = False,
 ) -> None:
     """Grade a synthetic class on every assignment."""
+    _warm_up()
     from logitlab.cli import show
     from logitlab.commands.demo import add_samples, remove_samples
     from logitlab.commands.grade import grade
@@ -183,6 +195,7 @@ def demo(
 @app.command()
 def mutate(assignment: Assignment) -> None:
     """Check that the tests catch small changes to the solutions."""
+    _warm_up()
     from logitlab.cli import show
     from logitlab.commands.mutate import mutate
 

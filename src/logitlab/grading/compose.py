@@ -19,12 +19,12 @@ def compose(
     rebuilt: Rebuilt,
     outputs: list[Outputs],
     scores: dict[str, float],
-    shown: list[Outputs],
+    shown: dict[int, Outputs],
     remarks: Remarks,
     painter: Painter,
 ) -> GradedNotebook:
     """A marker sees the `outputs` that were scored. Where the student may not see the same, the
-    cell's `logitlab` metadata has what they may: from `shown` or, below that, as handed in."""
+    cell's `logitlab` metadata has what they may: from `shown`, or else as handed in."""
     cells, budget = [], Budget()
     for index, placed in enumerate(rebuilt.cells):
         cell, slot = placed.as_cell(index + 1), placed.slot
@@ -36,13 +36,13 @@ def compose(
             ran = as_scored(slot, outputs[index], scores[slot.grade_id])
         cell.update(execution_count=index + 1, outputs=_numbered(painter.finish(ran), index + 1))
         safe: dict[str, Any] = {"source": placed.released}
-        if index >= len(shown):
+        if index not in shown:
             safe |= {"outputs": _handed_in(placed, budget), "handed_in": True}
         elif shown[index] is not outputs[index] or (slot and slot.is_test):
             safe["outputs"] = painter.finish(shown[index].items)
         if "outputs" in safe:
             cell["metadata"] = {**cell["metadata"], "logitlab": safe}
-        if index < len(shown) and slot and placed.is_own and definitions(placed.source):
+        if index in shown and slot and placed.is_own and definitions(placed.source):
             remarks.repairs += _failed_lines(slot, shown[index].items)
     notebook = rebuilt.template.notebook(cells)
     notebook["metadata"] = {**notebook["metadata"], "logitlab": {}}  # It says who graded it.

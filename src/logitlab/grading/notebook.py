@@ -13,7 +13,7 @@ from logitlab.grading.rigging import Controls
 from logitlab.grading.scores import plain_finding, score_of
 from logitlab.model.assignment import Role, Slot, Template, has_code
 from logitlab.model.results import GradedNotebook, Obstacle, Remarks
-from logitlab.repair.code import needs
+from logitlab.repair.code import needs, squeezed
 from logitlab.repair.rebuild import Placed, Rebuilt
 
 Start = Callable[[], StudentProcess]
@@ -124,25 +124,30 @@ class NotebookGrader:
 
     def _shown(
         self, cells: list[Placed], run: Run, start: Start, is_tainted: bool
-    ) -> list[Outputs]:
-        """The outputs, from the top, of a process that had met no hidden test.
+    ) -> dict[int, Outputs]:
+        """The outputs that come from a process that had met no hidden test, by position.
 
-        Further down the page has the outputs that were handed in. Those cannot explain a failure,
-        so if a cell there failed, the notebook is run that far again without its hidden tests.
+        For the other cells the page has the outputs that were handed in. Those cannot explain a
+        failure, so if there was one, the notebook is run that far again without its hidden tests.
         """
         hidden = (i for i, cell in enumerate(cells) if cell.slot and cell.slot.is_hidden)
         first = 0 if is_tainted else next(hidden, len(cells))
-        failures = [
-            index
-            for index, cell in enumerate(cells)
-            if index >= first and cell.is_code and has_code(cell.released)
-            if not run.outputs[index].reached_end
-        ]
-        if not failures:
-            return run.outputs[:first]
-        sources = [cell.released for cell in cells[: failures[-1] + 1]]
-        with contextlib.suppress(Exhausted), contextlib.closing(start()) as process:
-            process.forget_secrets()
-            judge = Judge(self._template, process)
-            return execute(cells, sources, judge, self._template.answer_names).outputs
-        return run.outputs[:first]
+        shown = dict(enumerate(run.outputs[:first]))
+        failures = [i for i in range(first, len(cells)) if _failed_openly(cells[i], run.outputs[i])]
+        if failures:
+            sources = [cell.released for cell in cells[: failures[-1] + 1]]
+            with contextlib.suppress(Exhausted), contextlib.closing(start()) as process:
+                process.forget_secrets()
+                again = execute(
+                    cells, sources, Judge(self._template, process), self._template.answer_names
+                )
+                shown |= {index: again.outputs[index] for index in failures}
+        return shown
+
+
+def _failed_openly(cell: Placed, outputs: Outputs) -> bool:
+    """Whether a cell failed, and not in a part that was hidden below all its released code."""
+    if outputs.reached_end or not has_code(cell.released):
+        return False
+    above = cell.source.lstrip("\n").split("\n")[: max(outputs.failed_line - 1, 0)]
+    return squeezed(cell.released) not in squeezed("".join(above))

@@ -30,7 +30,7 @@ class Outputs:
         self._room, self._budget = text_bytes, budget
         self.reached_end = True
         self.value: float | bool | None = None
-        self.complained = False
+        self.complained, self.failed_line = False, 0
         self.obstacle: Obstacle | None = None
         self.stop_text = ""
 

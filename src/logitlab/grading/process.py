@@ -67,6 +67,7 @@ class StudentProcess:
         self.unexcused: list[Stopped] = []
         self.interruptible = True
         self.cells_run = 0
+        self.draws = True
 
     def new_outputs(self) -> Outputs:
         """Start collecting the outputs of another cell."""
@@ -105,6 +106,7 @@ class StudentProcess:
                 self._history.append((cell, public))
                 outputs.reached_end &= reply.reached_end
                 outputs.value, outputs.complained = reply.value, reply.complained
+                outputs.failed_line = reply.failed_line
                 if reply.was_refused:
                     outputs.obstacle = outputs.obstacle or Obstacle.SANDBOX
                 return
@@ -113,7 +115,7 @@ class StudentProcess:
         token = secrets.randbits(48)  # Code that forges a reply blindly cannot give it back.
         self._printing = self.outputs
         try:
-            answer = self._insist("run", token, vars(cell))
+            answer = self._insist("run", token, vars(cell) | {"draws": self.draws})
         finally:
             self._printing = None
         with contextlib.suppress(msgspec.ValidationError):
@@ -123,9 +125,9 @@ class StudentProcess:
         self.stop(Obstacle.TAMPERING, _TAMPERED)
 
     def forget_secrets(self) -> None:
-        """From now on, be a process that has met no hidden test."""
+        """From now on, be a process that has met no hidden test. It is wanted only for its text."""
         self.close()
-        self._inherited = None
+        self._inherited, self.draws = None, False
         self._history = [
             (cell if public is None else CellRequest(public), None)
             for cell, public in self._history

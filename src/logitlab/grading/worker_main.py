@@ -1,22 +1,28 @@
-"""The program that a `Worker` runs. Both ends of its pipe are ours, so it may use pickle."""
+"""The launcher's program, and its workers'. Both ends of a pipe are ours, so it may use pickle."""
 
 import contextlib
+import functools
 import os
 import resource
+import shutil
 import signal
+import socket
 import sys
 import tempfile
 import threading
-import time
 import traceback
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import psutil
 
+from logitlab.grading.grader import Grader
+from logitlab.grading.workers import Posting
 from logitlab.model.results import Outcome
+from logitlab.sandbox import warm
 from logitlab.sandbox.limits import MEGABYTE
 from logitlab.sandbox.nursery import Nursery, SandboxFault
+from logitlab.sandbox.shell import StudentShell
 
 _JUDGE_MEMORY = 2048 * MEGABYTE
 
@@ -30,48 +36,77 @@ def _terminate(*_: object) -> None:
     raise _Terminated
 
 
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
+def _die_with(lifeline: int) -> None:
+    """Nothing is ever sent on it, so the read ends when the command has closed it or died."""
+    os.read(lifeline, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _serve(pipe: Connection, home: Path) -> None:
-    limits, modules = pipe.recv()
-    with contextlib.closing(Nursery(limits, modules, home)) as nursery:
-        from logitlab.grading.grader import Grader  # Loads while the warm parent does.
+def _serve(pipe: Connection, nursery: Nursery, home: Path) -> None:
+    """The warm parent has been forked by now, so secrets may be read."""
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+    pipe.send(os.getpid())
+    assignment, environment = pipe.recv()
+    os.environ.update({**environment, **os.environ})
+    sys.path += filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
+    nursery.configure(assignment.limits)
+    grader = Grader(assignment, nursery, home)
+    if sys.platform == "linux":  # An answer can hand a test something enormous to work on.
+        room = _JUDGE_MEMORY + assignment.limits.memory_mb * MEGABYTE
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        with contextlib.suppress(ValueError):
+            cap = psutil.Process().memory_info().vms + room
+            resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+    while True:
+        files = pipe.recv()
+        try:
+            outcome = grader.grade(files)
+        except (Exception, SandboxFault) as error:
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            problem = f"the grader failed in {where.name} ({type(error).__name__}: {error})"
+            pipe.send(Outcome(problem=problem, our_fault=True))
+            return
+        pipe.send(outcome)
 
-        assignment = pipe.recv()
-        grader = Grader(assignment, nursery, home)
-        if sys.platform == "linux":  # An answer can hand a test something enormous to work on.
-            room = _JUDGE_MEMORY + assignment.limits.memory_mb * MEGABYTE
-            hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-            with contextlib.suppress(ValueError):
-                cap = psutil.Process().memory_info().vms + room
-                resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
-        while True:
-            files = pipe.recv()
+
+def _work(pipe: Connection, lifeline: int, posting: Posting, shell: StudentShell) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    if posting.core is not None:
+        os.sched_setaffinity(0, {posting.core})
+    with (
+        contextlib.suppress(EOFError, ConnectionError, _Terminated),
+        tempfile.TemporaryDirectory(prefix="logitlab-", dir=posting.temporary) as home,
+    ):
+        os.environ["HOME"] = home
+        serve = functools.partial(warm.serve, shell)
+        with contextlib.closing(Nursery(Path(home), serve, [pipe.fileno(), lifeline])) as nursery:
+            signal.signal(signal.SIGTERM, _terminate)
+            threading.Thread(target=_die_with, args=(lifeline,), daemon=True).start()
             try:
-                outcome = grader.grade(files)
-            except (Exception, SandboxFault) as error:
-                where = traceback.extract_tb(error.__traceback__)[-1]
-                problem = f"the grader failed in {where.name} ({type(error).__name__}: {error})"
-                pipe.send(Outcome(problem=problem, our_fault=True))
-                return
-            pipe.send(outcome)
+                _serve(pipe, nursery, Path(home))
+            finally:
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
-    threading.Thread(target=_die_with, args=(int(sys.argv[2]),), daemon=True).start()
-    with (
-        contextlib.suppress(EOFError, ConnectionError, _Terminated),
-        tempfile.TemporaryDirectory(prefix="logitlab-") as home,
-    ):
-        try:
-            _serve(Connection(int(sys.argv[1])), Path(home))
-        finally:
-            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    """Fork a worker for each pair of descriptors that comes, until the command has gone."""
+    control, shell = socket.socket(fileno=int(sys.argv[1])), warm.warm_up()
+    warm.load(["logitlab.questions"], shell)  # Here once, rather than by each worker's first test.
+    shutil.rmtree(os.environ["HOME"], ignore_errors=True)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while descriptors := socket.recv_fds(control, 1, 2)[1]:
+        with contextlib.suppress(EOFError, ConnectionError), Connection(descriptors[0]) as pipe:
+            posting: Posting = pipe.recv()
+            warm.load(posting.modules, shell)
+            if os.fork() == 0:
+                try:
+                    control.close()
+                    _work(pipe, descriptors[1], posting, shell)
+                except BaseException:
+                    traceback.print_exc(file=sys.__stderr__)
+                finally:
+                    os._exit(0)
+        os.close(descriptors[1])
     os._exit(0)
 
 

@@ -1,24 +1,36 @@
-"""Clean helper processes that grade, one for each core.
+"""Helper processes that grade, one for each core."""
 
-They are started afresh rather than forked, so it is safe to use them from a Jupyter server or
-from a thread.
-"""
-
+import contextlib
 import os
 import queue
-import subprocess
+import signal
 import sys
+import tempfile
+import threading
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from typing import Protocol
 
 from logitlab.errors import LogitlabError
+from logitlab.grading import launcher
 from logitlab.model.assignment import Assignment
 from logitlab.model.results import Outcome
 from logitlab.sandbox import policy
-from logitlab.sandbox.limits import ONE_THREAD, Limits
+from logitlab.sandbox.limits import Limits
 
 Files = dict[str, bytes]
+
+_KILLED = "the grader's own process was killed"
+
+
+@dataclass
+class Posting:
+    """What the launcher is told about a new worker. Student processes inherit this."""
+
+    modules: tuple[str, ...]
+    temporary: str
+    core: int | None
 
 
 class Pool(Protocol):
@@ -49,57 +61,53 @@ class Worker:
     def __init__(self, assignment: Assignment, core: int | None = None) -> None:
         require_sandbox(assignment.limits)
         self.assignment, self._core = assignment, core
-        self._closed = False
+        self._closed, self._lock = False, threading.Lock()
         self._start()
 
     def _start(self) -> None:
         self._pipe, theirs = Pipe()
-        program = [sys.executable, "-P", "-m", "logitlab.grading.worker_main"]
-        with theirs:
-            self._process = subprocess.Popen(
-                [*program, str(theirs.fileno()), str(os.getpid())],
-                env={**os.environ, **ONE_THREAD, "MPLBACKEND": "agg", "PYTHONHASHSEED": "0"}
-                | {"NBGRADER_EXECUTION": "autograde"},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        if self._core is not None:
-            os.sched_setaffinity(self._process.pid, {self._core})
-        self._pipe.send((self.assignment.limits, self.assignment.imports))
-        self._is_briefed = False
+        self._lifeline, watched = Pipe()
+        with theirs, watched:
+            self._launcher = launcher.launch(theirs.fileno(), watched.fileno())
+        with contextlib.suppress(OSError):  # The first submission will find out.
+            self._pipe.send(Posting(self.assignment.imports, tempfile.gettempdir(), self._core))
+        self._pid = 0
 
     def grade(self, files: Files) -> Outcome:
         outcome = self._attempt(files)
         return self._attempt(files) if outcome.our_fault and not self._closed else outcome
 
     def _attempt(self, files: Files) -> Outcome:
-        try:
-            if not self._is_briefed:
-                self._pipe.send(self.assignment)
-                self._is_briefed = True
-            self._pipe.send(files)
-            outcome: Outcome = self._pipe.recv()
-        except (EOFError, OSError):
-            outcome = Outcome(problem="the grader's own process was killed", our_fault=True)
-        if outcome.our_fault and not self._closed:
-            self._stop()
-            self._pipe.close()
-            self._start()
+        with self._lock:
+            try:
+                if not self._pid:
+                    self._pid = self._pipe.recv()
+                    self._pipe.send((self.assignment, dict(os.environ)))
+                self._pipe.send(files)
+                outcome: Outcome = self._pipe.recv()
+            except (EOFError, OSError):
+                cause = "" if self._pid else self._launcher.last_words()
+                problem = f"the grader could not start ({cause})" if cause else _KILLED
+                outcome = Outcome(problem=problem, our_fault=True)
+            if outcome.our_fault and not self._closed:
+                self._lifeline.close()
+                self._await_end()
+                self._start()
         return outcome
 
-    def _stop(self) -> None:
-        self._process.terminate()
-        try:
-            self._process.wait(10)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+    def _await_end(self) -> None:
+        """It closes its end of the pipe only after it has cleared up."""
+        with contextlib.suppress(EOFError, OSError), self._pipe:
+            while self._pid and self._pipe.poll(10):
+                self._pipe.recv_bytes()
+            if self._pid:
+                os.kill(self._pid, signal.SIGKILL)
 
     def close(self) -> None:
         self._closed = True
-        self._stop()
+        self._lifeline.close()
+        with self._lock:
+            self._await_end()
 
 
 class LocalPool:

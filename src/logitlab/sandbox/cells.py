@@ -15,6 +15,8 @@ class CellRequest:
     skipped: list[int] = field(default_factory=list)
     """The lines of the statements that have hung or crashed before."""
     answers: list[str] = field(default_factory=list)
+    draws: bool = True
+    """If not, no figure is drawn from here on."""
 
 
 @dataclass
@@ -26,6 +28,7 @@ class CellReply:
     """The instructor's code wrote to standard error."""
     was_refused: bool = False
     """It failed because the sandbox does not allow what it tried."""
+    failed_line: int = 0
 
 
 def final_value(value: Any) -> float | bool | None:

@@ -3,22 +3,16 @@
 import dataclasses
 import json
 import os
-import site
 import socket
 import subprocess
-import sys
-from collections.abc import Mapping, Sequence
+import traceback
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import platformdirs
-
 from logitlab.files import write_tree
-from logitlab.sandbox.limits import ONE_THREAD, Limits
+from logitlab.sandbox.limits import Limits
 from logitlab.sandbox.watchdog import INTERVAL, Watchdog
 from logitlab.wire.channel import Channel
-
-# These say how to run Python on this machine, and hold nothing private.
-_INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONHOME")
 
 
 class SandboxFault(BaseException):
@@ -35,44 +29,33 @@ class Child:
 
 
 class Nursery:
-    """One warm parent. It loads in the background until the first child is asked for."""
+    """One warm parent, which is a copy of this process as it is now. So make it before this
+    process holds any secret, and name the `descriptors` that it must not keep."""
 
-    def __init__(self, limits: Limits, modules: Sequence[str], home: Path) -> None:
-        self.limits, self._note = limits, home / "warm-parent.json"
-        self._note.write_text(json.dumps([dataclasses.asdict(limits), modules]))
-        self._control, theirs = socket.socketpair()
-        environment = {
-            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-            **ONE_THREAD,
-            "HOME": str(home),
-            "PATH": os.defpath,
-            "JOBLIB_MULTIPROCESSING": "0",  # So that `n_jobs` works, with threads.
-            "LOKY_MAX_CPU_COUNT": "1",
-            "LANG": "C.UTF-8",
-            "PYTHONHASHSEED": "0",
-            "PYTHONUSERBASE": site.getuserbase(),
-            "MPLCONFIGDIR": str(platformdirs.user_cache_path("logitlab") / "matplotlib"),
-            "NBGRADER_EXECUTION": "autograde",
-        }
+    def __init__(
+        self, home: Path, serve: Callable[[socket.socket], None], descriptors: list[int]
+    ) -> None:
+        self.limits, self._note = Limits(), home / "warm-parent.json"
         self._log = home / "warm-parent.log"
-        with theirs, self._log.open("w") as log:
-            self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "logitlab.sandbox.warm",
-                    str(theirs.fileno()),
-                    self._note,
-                ],
-                env=environment,
-                cwd=home,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-            )
-        self._ready = False
+        self._control, theirs = socket.socketpair()
+        self._pid = os.fork()
+        if self._pid == 0:
+            try:
+                self._control.close()
+                for descriptor in descriptors:
+                    os.close(descriptor)
+                serve(theirs)
+            except BaseException:
+                self._log.write_text(traceback.format_exc())
+            finally:
+                os._exit(0)
+        theirs.close()
+
+    def configure(self, limits: Limits) -> None:
+        """Call this once, before the first child is asked for."""
+        self.limits = limits
+        self._note.write_text(json.dumps(dataclasses.asdict(limits)))
+        self._ask(f"configure {self._note}")
 
     def spawn(self, scratch: Path, files: Mapping[str, bytes]) -> Child:
         """A new process whose folder holds exactly `files`."""
@@ -81,8 +64,6 @@ class Nursery:
             write_tree(scratch, files)
         except (OSError, subprocess.CalledProcessError) as error:
             raise SandboxFault(f"a scratch folder could not be made: {error}") from error
-        if not self._ready:
-            self._ready = bool(self._reply())
         ours, theirs = socket.socketpair()
         with theirs:
             pid = self._ask(f"fork {scratch}", theirs.fileno())
@@ -96,7 +77,7 @@ class Nursery:
         return Child(pid, Channel(ours, watchdog.check), watchdog)
 
     def load(self, modules: list[str]) -> None:
-        """Have these modules ready in every later process. One must have been spawned already."""
+        """Have these modules ready in every later process."""
         self._note.write_text(json.dumps(modules))
         self._ask(f"load {self._note}")
 
@@ -108,9 +89,7 @@ class Nursery:
 
     def close(self) -> None:
         self._control.close()
-        if not self._ready:
-            self._process.kill()
-        self._process.wait()
+        os.waitpid(self._pid, 0)
 
     def _ask(self, request: str, *descriptors: int) -> int:
         try:
@@ -122,7 +101,8 @@ class Nursery:
     def _reply(self) -> bytes:
         if reply := self._control.recv(64):
             return reply
-        raise SandboxFault(f"the warm parent has gone: {self._log.read_text()[-1000:]}")
+        cause = self._log.read_text()[-1000:] if self._log.exists() else "it was killed"
+        raise SandboxFault(f"the warm parent has gone: {cause}")
 
 
 def _empty(folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 import builtins
 import importlib
-import io
 import operator
 import os
 import sys
@@ -11,8 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from logitlab.sandbox.cells import CellRequest
+from logitlab.sandbox.figures import figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.shell import StudentShell
 from logitlab.sandbox.standins import swap_in
@@ -164,12 +165,9 @@ class Server:
 
     def do_paint(self, structure: bytes, arrays: Any) -> list[Any]:
         """Draw a picture that a helper handed over. Only a process with no student is asked."""
-        from matplotlib.figure import Figure
-
         module, name, args, kwargs = decode(structure, arrays.tobytes())
         if not os.path.isfile(f"{module}.py"):
             raise ValueError("only a released module can draw")
-        figure, png = Figure(), io.BytesIO()
+        figure = Figure()
         description = getattr(importlib.import_module(module), name).draw(figure, *args, **kwargs)
-        figure.savefig(png, format="png", metadata={"Software": None})
-        return [png.getvalue(), str(description)]
+        return [figure_png(figure), str(description)]

@@ -17,10 +17,12 @@ from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
+from matplotlib.figure import Figure
 from traitlets.config import Config
 
 from logitlab.sandbox.allowances import is_refusal
 from logitlab.sandbox.cells import CellReply, CellRequest, final_value
+from logitlab.sandbox.figures import figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.statements import bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
@@ -120,6 +122,10 @@ class StudentShell(InteractiveShell):
         }
         self.emit({"output_type": kind, "data": texts})
 
+    def draw_figures(self, is_wanted: bool) -> None:
+        formatter = self.display_formatter.formatters["image/png"]  # type: ignore[union-attr]
+        formatter.for_type(Figure, figure_png if is_wanted else lambda figure: None)
+
     def note_complaint(self) -> None:
         """Text on standard error fails a test, unless it is a warning or the student's own."""
         files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
@@ -132,6 +138,8 @@ class StudentShell(InteractiveShell):
         """Run a cell. In a student's own, no `f = f(1)` or `import *` replaces an answer."""
         source, reply = cell.source, CellReply(False)
         self._reply, self._is_own = reply, cell.is_own
+        if not cell.draws:
+            self.draw_figures(False)
         functions = {name: f for name in cell.answers if callable(f := self.user_ns.get(name))}
         magic = source.lstrip().partition("\n")[0].split()[:1]
         errors: tuple[SyntaxError, ...] = ()
@@ -200,6 +208,9 @@ class StudentShell(InteractiveShell):
         if isinstance(error, MemoryError):
             os._exit(OUT_OF_MEMORY)
         self._reply.was_refused |= is_refusal(error)
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = (line for frame, line in frames if frame.f_code.co_filename.startswith(CELL_PREFIX))
+        self._reply.failed_line = next(lines, 0)
         self.flush()
         self.emit(error_output(error))
 

@@ -1,6 +1,6 @@
-"""The warm parent: it loads the libraries once, then forks a confined child for each request.
+"""The warm parent: it has the libraries loaded, and forks a confined child for each request.
 
-It is a fresh interpreter with an empty environment, and is never sent a cell or a test.
+It has an empty environment, and is never sent a cell or a test.
 """
 
 import contextlib
@@ -16,6 +16,7 @@ import socket
 import sys
 import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -39,25 +40,25 @@ _ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _PR_SET_PDEATHSIG = 1
 
 
-def _load(modules: list[str]) -> None:
-    """One that cannot be loaded is left for the notebook to fail on."""
+def load(modules: Sequence[str], shell: StudentShell) -> None:
+    """Get ready to fork. A module that cannot be loaded is left for the notebook to fail on."""
+    before = len(sys.modules)
     for name in modules:
         if name not in sys.modules and not _ACTS_ON_IMPORT.intersection(name.split(".")):
             with contextlib.suppress(BaseException), warnings.catch_warnings(action="ignore"):
                 importlib.import_module(name)
-
-
-def _settle(shell: StudentShell) -> None:
     shell.reset_output(0)
-    gc.collect()
-    gc.freeze()
+    if len(sys.modules) > before:
+        gc.freeze()
 
 
-def _warm_up(modules: list[str]) -> StudentShell:
+def warm_up() -> StudentShell:
+    gc.disable()  # Loading makes little garbage, and much for the collector to look through.
     shell = StudentShell.start()
     shell.emit = shell.begin_statement = lambda _: None
     shell.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
-    _load([*_PRELOADED, *modules])
+    shell.draw_figures(True)
+    load(_PRELOADED, shell)
     # Whatever a first cell and a first figure load lazily is loaded here, once.
     shell.run(CellRequest(_FIRST_CELL, True))
     # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
@@ -66,8 +67,8 @@ def _warm_up(modules: list[str]) -> StudentShell:
         decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
     shell.history_manager.reset(new_session=False)  # type: ignore[union-attr]
     shell.execution_count = 1
-    allowances.install()
-    _settle(shell)
+    gc.freeze()
+    gc.enable()
     return shell
 
 
@@ -100,14 +101,10 @@ def _become_student(
     Server(shell, channel, limits.output_kb * 1024).serve()
 
 
-def main() -> None:
-    """Serve `fork`, `end` and `load` requests on the control socket until it closes."""
-    control = socket.socket(fileno=int(sys.argv[1]))
-    limits, modules = json.loads(Path(sys.argv[2]).read_text())
-    limits = Limits(**limits)
-    policy = Policy(limits) if limits.sandbox else None
-    shell = _warm_up(modules)
-    os.write(control.fileno(), b"!")
+def serve(shell: StudentShell, control: socket.socket) -> None:
+    """Serve `configure`, `load`, `fork` and `end` requests until the socket closes."""
+    limits, policy = Limits(), None
+    allowances.install()
     children = set[int]()
     with contextlib.suppress(ConnectionError):
         while (request := socket.recv_fds(control, 4096, 1))[0]:
@@ -116,9 +113,11 @@ def main() -> None:
                 children.remove(int(argument))
                 os.kill(int(argument), signal.SIGKILL)
                 reply = os.waitstatus_to_exitcode(os.waitpid(int(argument), 0)[1])
+            elif verb == "configure":
+                limits, reply = Limits(**json.loads(Path(argument).read_text())), 0
+                policy = Policy(limits) if limits.sandbox else None
             elif verb == "load":
-                _load(json.loads(Path(argument).read_text()))
-                _settle(shell)
+                load(json.loads(Path(argument).read_text()), shell)
                 reply = 0
             else:
                 if policy:
@@ -133,8 +132,3 @@ def main() -> None:
             control.sendall(str(reply).encode())
     for child in children:
         os.kill(child, signal.SIGKILL)
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -7,6 +7,7 @@ import numpy as np
 
 from checks import key
 from checks.cases import arrays
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 _rng = np.random.default_rng(101)
@@ -21,30 +22,35 @@ question = Question(
         ],
         "numbers": [{"z": z} for z in (0, 3, -7, 0.37, -2.84, 11.6)],
     },
+    slip_share=SLIP,
 )
 
 
-@question.mistake("Your curve falls where the sigmoid rises. Look at the sign in the exponent.")
+@question.mistake(
+    "Your curve falls where the sigmoid rises. Look at the sign in the exponent.", share=SLIP
+)
 def sign_of_z(z: Any) -> Any:
     return key.sigmoid(-z)
 
 
 @question.mistake(
     "Your result is 2 at zero, and a probability cannot pass 1. Python divides before it adds: "
-    "what belongs under the fraction bar?"
+    "what belongs under the fraction bar?",
+    share=SLIP,
 )
 def missing_brackets(z: Any) -> Any:
     return 1 + np.exp(-z)
 
 
-@question.mistake("The denominator has a minus where the formula has a plus.")
+@question.mistake("The denominator has a minus where the formula has a plus.", share=SLIP)
 def minus_in_the_denominator(z: Any) -> Any:
     return 1 / (1 - np.exp(-z))
 
 
 @question.mistake(
     "It is right for a number but fails on an array. `math.exp` and `if` take one number at a "
-    "time; NumPy's functions work on every element."
+    "time; NumPy's functions work on every element.",
+    share=GAP,
 )
 def numbers_only(z: Any) -> Any:
     return key.sigmoid(math.fsum([z]))
@@ -52,7 +58,8 @@ def numbers_only(z: Any) -> Any:
 
 @question.mistake(
     "It is right for an array but fails on a plain number, which has no `shape` and no `len`. "
-    "Do you need either?"
+    "Do you need either?",
+    share=SLIP,
 )
 def arrays_only(z: Any) -> Any:
     return key.sigmoid(z).reshape(z.shape)
@@ -60,7 +67,8 @@ def arrays_only(z: Any) -> Any:
 
 @question.mistake(
     "It is right for a vector but fails on a matrix and on a number. NumPy's functions need no "
-    "loop, whatever the shape."
+    "loop, whatever the shape.",
+    share=GAP,
 )
 def vectors_only(z: Any) -> Any:
     return [numbers_only(element) for element in z]

@@ -4,7 +4,13 @@ You do not need to read it, and changes to it are not used in grading.
 """
 
 import builtins
+import copy
+import json
+import numbers
+import re
+import traceback
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,11 +64,49 @@ def bfgs(
         return vector(minimize(tidied, np.zeros(n), jac=True, method="BFGS", options=options).x)
 
 
+class CheckFailed(AssertionError):
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of a traceback through this file."""
+        return str(self).split("\n")
+
+
+_gathered: list[list[tuple[str, Any, Any]]] = []
+"""For each `checking` block that is running, its checks so far."""
+
+
+class checking:
+    """`with checking("cost"):` makes all the checks in the block, and explains a failure."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        _gathered.append([])
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        checks = _gathered.pop()
+        if isinstance(error, AssertionError) or not isinstance(error, Exception | None):
+            return
+        results = [_outline(actual, expected) for _, actual, expected in checks]
+        results += [["error", []]] if error else []
+        if checks and (report := getattr(builtins, "__logitlab_checked__", None)):
+            report(self._name, results)
+        lines = [problem for each in checks if (problem := _problem(*each))][:3]
+        if error:
+            lines += _explained(error)
+        if lines:
+            hint = _hint(self._name, results) if checks else ""
+            raise CheckFailed("\n".join([*lines, hint or _ratio(checks)]).strip()) from None
+
+
 def check(what: str, actual: Any, expected: Any) -> None:
     """Say that `actual` is `expected` to about four digits, or raise an error that says how not."""
-    if problem := _difference(actual, expected):
-        raise AssertionError(f"{what} should be {_text(expected)}, but {problem}.")
-    print(f"ok: {what} is {_text(expected)}")
+    if _gathered:
+        _gathered[-1].append((what, copy.deepcopy(actual), expected))
+    if not (problem := _problem(what, actual, expected)):
+        print(f"ok: {what}" if expected is True else f"ok: {what}: {_text(expected)}")
+    elif not _gathered:
+        raise CheckFailed(problem)
 
 
 def check_unchanged(function: Callable[..., Any], *arguments: Any) -> None:
@@ -71,31 +115,119 @@ def check_unchanged(function: Callable[..., Any], *arguments: Any) -> None:
     function(*copies)
     for before, after in zip(arguments, copies, strict=True):
         if isinstance(before, np.ndarray) and _difference(after, before):
-            raise AssertionError(
+            raise CheckFailed(
                 f"The call changed its argument {_text(before)} into {_text(after)}. "
                 "Work on a copy: `a = b` only gives the same array a second name."
             )
     print("ok: the arguments are unchanged")
 
 
+def _problem(what: str, actual: Any, expected: Any) -> str:
+    if expected is True:
+        return "" if actual else f"It is not true that {what}."
+    got = _difference(actual, expected)
+    return got and f"For {what}, expected {_text(expected)} but got {got}."
+
+
 def _difference(actual: Any, expected: Any) -> str:
+    """What `actual` is, in words, unless it is as good as `expected`."""
     if actual is None:
-        return "it is None, as if a `return` were missing"
+        return "None, as if a `return` were missing"
     if isinstance(expected, tuple):
-        is_sequence = isinstance(actual, tuple | list) or np.ndim(actual) > 0
-        if not is_sequence or len(actual) != len(expected):
-            return f"it is not a tuple of {len(expected)}"
-        is_wrong = any(map(_difference, actual, expected))
-        return f"it is {_text(tuple(actual))}" if is_wrong else ""
-    try:
-        got, wanted = np.asarray(actual, float), np.asarray(expected, float)
-    except (TypeError, ValueError):
-        return f"it is a {type(actual).__name__} that cannot be read as numbers"
-    if wanted.ndim < 2 and got.size == wanted.size == max(got.shape, default=1):
-        got = got.reshape(wanted.shape)
+        if not _has_parts(actual, expected):
+            return f"something other than a tuple of {len(expected)}"
+        return _text(tuple(actual)) if any(map(_difference, actual, expected)) else ""
+    got, wanted = _numbers(actual, expected), np.asarray(expected, float)
+    if got is None:
+        return f"a {type(actual).__name__} that cannot be read as numbers"
     if got.shape != wanted.shape:
-        return f"it has shape {got.shape} instead of {wanted.shape}"
-    return "" if (abs(got - wanted) <= 2e-4 + 1e-4 * abs(wanted)).all() else f"it is {_text(got)}"
+        return f"{_text(got)}, which is {_kind(got)} and not {_kind(wanted)}"
+    return "" if (abs(got - wanted) <= 2e-4 + 1e-4 * abs(wanted)).all() else _text(got)
+
+
+def _has_parts(actual: Any, expected: tuple[Any, ...]) -> bool:
+    is_sequence = isinstance(actual, tuple | list) or np.ndim(actual) > 0
+    return is_sequence and len(actual) == len(expected)
+
+
+def _numbers(actual: Any, expected: Any) -> Array | None:
+    """A row or a column counts as a vector, and an array of one element as a number."""
+    try:
+        got = np.asarray(actual, float)
+    except (TypeError, ValueError):
+        return None
+    is_flat = np.ndim(expected) < 2 and got.size == np.size(expected) == max(got.shape, default=1)
+    return got.reshape(np.shape(expected)) if is_flat else got
+
+
+def _kind(array: Array) -> str:
+    return f"an array of shape {array.shape}" if array.ndim else "one number"
+
+
+def _outline(actual: Any, expected: Any) -> list[Any]:
+    """A result's form and its first numbers, as text, which JSON can hold even for `nan`."""
+    if isinstance(expected, tuple) and isinstance(actual, tuple | list):
+        wanted = expected if len(actual) == len(expected) else [[]] * len(actual)
+        parts = list(map(_outline, actual, wanted))
+        return [" ".join(form for form, _ in parts), [x for _, values in parts for x in values]]
+    got = (
+        None
+        if actual is None
+        else _numbers(actual, [] if isinstance(expected, tuple) else expected)
+    )
+    if got is None:
+        return ["None" if actual is None else "other", []]
+    return [str(np.squeeze(got).shape), [f"{x + 0.0:.5g}" for x in got.ravel()[:30].round(14)]]
+
+
+def _hints() -> dict[str, Any]:
+    """The instructor may have released no hints."""
+    path = Path(__file__).with_name("hints.json")
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+def _hint(name: str, results: list[Any]) -> str:
+    """The hint of the one known mistake that gives all of these results."""
+    known = _hints().get("mistakes", {}).get(name, [])
+    hints = {entry["hint"] for entry in known if _are_alike(entry["results"], results)}
+    return f"\nA known mistake gives just these results. {hints.pop()}" if len(hints) == 1 else ""
+
+
+def _are_alike(known: list[Any], results: list[Any]) -> bool:
+    if [form for form, _ in known] != [form for form, _ in results]:
+        return False
+    sides = [[float(x) for _, values in side for x in values] for side in (known, results)]
+    return bool(np.allclose(sides[0], sides[1], rtol=1e-3, atol=1e-12, equal_nan=True))
+
+
+def _ratio(checks: list[tuple[str, Any, Any]]) -> str:
+    ratios = []
+    for _, actual, expected in checks:
+        got = None if isinstance(expected, tuple) else _numbers(actual, expected)
+        if got is None or got.shape != np.shape(expected):
+            return ""
+        is_telling = abs(np.asarray(expected, float)) > 0.05
+        ratios += list(got[is_telling] / np.asarray(expected, float)[is_telling])
+    is_constant = len(ratios) > 2 and np.allclose(ratios, ratios[0], rtol=2e-3, atol=0)
+    if not (is_constant and np.isfinite(ratios[0]) and abs(ratios[0] - 1) > 0.01 and ratios[0]):
+        return ""
+    return f"\nEach result is {ratios[0]:.3g} times the expected one. Look for a wrong factor."
+
+
+def _explained(error: BaseException) -> list[str]:
+    """An error, the line of the notebook at which it arose, and what it means."""
+    frames = traceback.walk_tb(error.__traceback__)
+    own = [(f, line) for f, line in frames if f.f_globals.get("__name__") == "__main__"]
+    message, lines = f"{type(error).__name__}: {error}".rstrip(": "), []
+    if len(own) > 1:
+        place = traceback.StackSummary.extract(iter(own[-1:]))[0]
+        if isinstance(error, NotImplementedError):
+            return [f"`{place.name}` is not written yet: it still raises NotImplementedError."]
+        lines = [f"`{place.name}` failed at line {place.lineno} of its cell:", f"    {place.line}"]
+    elif isinstance(error, NameError):
+        return [message, "Run the cell that defines it, and check that it shows no error."]
+    found = ((re.search(pattern, message), text) for pattern, text in _hints().get("errors", []))
+    return [*lines, message, *[match.expand(text) for match, text in found if match][:1]]
 
 
 def _text(value: Any) -> str:
@@ -104,7 +236,9 @@ def _text(value: Any) -> str:
     if isinstance(value, list) or np.ndim(value):
         items = value if isinstance(value, list) else np.asarray(value).tolist()
         return f"[{', '.join(map(_text, items[:12]))}{', ...' * (len(items) > 12)}]"
-    return f"{round(float(value), 4) + 0.0:.8g}" if value is not None else "None"
+    if not isinstance(value, numbers.Real | np.ndarray | np.generic):
+        return repr(value)
+    return f"{round(float(value), 4) + 0.0:.8g}"
 
 
 class _Picture:

@@ -41,7 +41,7 @@ def uploads(room, kind):
     if kind in RIGHT:
         return {"work.ipynb": notebook({kind: RIGHT[kind]})}
     return {
-        "renamed": lambda: {"Copy of hw_1_2-1.ipynb": notebook(RIGHT), "notes.pdf": b"%PDF"},
+        "renamed": lambda: {"Copy of hw_1_2-1.ipynb": notebook(RIGHT), "results.csv": b"1,2"},
         "zipped": lambda: {
             "all.zip": zipped({"a1/work.ipynb": notebook(RIGHT), "__MACOSX/._x": ""})
         },

@@ -285,7 +285,7 @@ def scores(outcome):
 
 
 def total(outcome):
-    return sum(score or 0 for score in scores(outcome).values())
+    return round(sum(score or 0 for score in scores(outcome).values()), 2)
 
 
 def snapshot(folder):

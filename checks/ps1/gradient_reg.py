@@ -5,31 +5,41 @@ from typing import Any
 from checks import key
 from checks.cases import PENALISED_EXAMPLES, penalised, without_intercept
 from checks.key import Array
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 question = Question(
     key.gradient_reg,
     examples=PENALISED_EXAMPLES,
     cases={"penalty": without_intercept(penalised(107)), "hidden": penalised(108)},
+    terms={
+        "the plain gradient": lambda theta, X, y, lam: key.gradient(theta, X, y),
+        "the penalty term": lambda theta, X, y, lam: lam * key.weights_only(theta) / len(y),
+    },
+    slip_share=SLIP,
 )
 
 
 @question.mistake(
     "Only the first entry is wrong, by exactly the penalty term. Which parameters should be "
-    "regularised?"
+    "regularised?",
+    share=SLIP,
 )
 def intercept_penalised(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient(theta, X, y) + lam * theta / len(y)
 
 
-@question.mistake("The penalty term is m times too large. Look at the factor in front of it.")
+@question.mistake(
+    "The penalty term is m times too large. Look at the factor in front of it.", share=SLIP
+)
 def m_missing(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient_reg(theta, X, y, lam * len(y))
 
 
 @question.mistake(
     "The penalty term is half of what it should be. What happens to the 2 below λ when a square "
-    "is differentiated?"
+    "is differentiated?",
+    share=SLIP,
 )
 def stray_half(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient_reg(theta, X, y, lam / 2)
@@ -37,7 +47,8 @@ def stray_half(theta: Array, X: Array, y: Array, lam: float) -> Any:
 
 @question.mistake(
     "The penalty term is twice what it should be. Differentiating the square gives a 2: what "
-    "does it cancel?"
+    "does it cancel?",
+    share=SLIP,
 )
 def stray_two(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient_reg(theta, X, y, lam * 2)
@@ -48,14 +59,17 @@ def lambda_ignored(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient(theta, X, y)
 
 
-@question.mistake("The penalty term has the wrong sign: descent would make the weights grow.")
+@question.mistake(
+    "The penalty term has the wrong sign: descent would make the weights grow.", share=SLIP
+)
 def penalty_subtracted(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient_reg(theta, X, y, -lam)
 
 
 @question.mistake(
     "The intercept is set to zero before the scores are computed, so every entry is off. Leave it "
-    "out of the penalty only, and work on a copy."
+    "out of the penalty only, and work on a copy.",
+    share=GAP,
 )
 def intercept_zeroed_too_soon(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient_reg(key.weights_only(theta), X, y, lam)

@@ -7,6 +7,7 @@ import numpy as np
 from checks import key
 from checks.cases import COST_TOLERANCE, EXAMPLES, problems
 from checks.key import Array
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 
@@ -27,22 +28,26 @@ question = Question(
         for case, (lr, steps) in zip(problems(204), _SETTINGS, strict=False)
     ],
     compare=COST_TOLERANCE,
+    slip_share=SLIP,
 )
 
 
-@question.mistake("Your steps are the same whatever `lr` is. Where do you use it?")
+@question.mistake("Your steps are the same whatever `lr` is. Where do you use it?", share=SLIP)
 def learning_rate_ignored(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     return gradient_descent(theta, X, y, 1, steps)
 
 
-@question.mistake("Your cost rises at every step. The gradient points uphill: which way do you go?")
+@question.mistake(
+    "Your cost rises at every step. The gradient points uphill: which way do you go?", share=SLIP
+)
 def ascent(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     return gradient_descent(theta, X, y, -lr, steps)
 
 
 @question.mistake(
     "You move the parameters one after another, so the later ones see a changed `theta`. Compute "
-    "the whole gradient once for each step, and then move them all."
+    "the whole gradient once for each step, and then move them all.",
+    share=GAP,
 )
 def one_after_another(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     theta, history = theta.copy(), [key.cost(theta, X, y)]
@@ -54,7 +59,8 @@ def one_after_another(theta: Array, X: Array, y: Array, lr: float, steps: int) -
 
 
 @question.mistake(
-    "`theta` is right, but the history is one short. It starts with the cost before any step."
+    "`theta` is right, but the history is one short. It starts with the cost before any step.",
+    share=SLIP,
 )
 def first_cost_missing(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     end, history = gradient_descent(theta, X, y, lr, steps)
@@ -62,24 +68,27 @@ def first_cost_missing(theta: Array, X: Array, y: Array, lr: float, steps: int) 
 
 
 @question.mistake(
-    "`theta` is right, but the history is one short. It ends with the cost after the last step."
+    "`theta` is right, but the history is one short. It ends with the cost after the last step.",
+    share=SLIP,
 )
 def last_cost_missing(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     end, history = gradient_descent(theta, X, y, lr, steps)
     return end, history[:-1]
 
 
-@question.mistake("You start from zero. Start from the `theta` that you are given.")
+@question.mistake("You start from zero. Start from the `theta` that you are given.", share=SLIP)
 def start_ignored(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     return gradient_descent(0 * theta, X, y, lr, steps)
 
 
-@question.mistake("The history is right, but `theta` has taken one step too many.")
+@question.mistake("The history is right, but `theta` has taken one step too many.", share=SLIP)
 def one_step_too_many(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     return last_cost_missing(theta, X, y, lr, steps + 1)
 
 
-@question.mistake("The first cost is recorded twice. Is each cost taken before or after its step?")
+@question.mistake(
+    "The first cost is recorded twice. Is each cost taken before or after its step?", share=SLIP
+)
 def history_lags(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     end, history = gradient_descent(theta, X, y, lr, steps)
     return end, history[:1] + history[:-1]

@@ -7,7 +7,8 @@ import numpy as np
 
 from checks.cases import arrays
 from checks.key import Array
-from logitlab.questions import Close, Question
+from checks.shares import GAP, SLIP
+from logitlab.questions import Close, Mismatch, Question
 
 Function = Callable[[Array], Any]
 _STEP = 1e-5
@@ -41,6 +42,13 @@ def _steep(t: Array) -> Any:
     return 400 * np.sum(np.ravel(t) - 0.31) ** 2
 
 
+def _compare(actual: Any, expected: Any) -> None:
+    """Exact zeros are not the same as tiny numbers, which come from another mistake."""
+    Close(rtol=1e-5, atol=1e-6)(actual, expected)
+    if np.any(actual) != np.any(expected):
+        raise Mismatch("values")
+
+
 _rng = np.random.default_rng(203)
 
 question = Question(
@@ -50,7 +58,8 @@ question = Question(
         *({"f": _wavy, "theta": _rng.normal(size=n)} for n in (1, 2, 3, 3, 6)),
         arrays(f=_steep, theta=[0.3, 0.33, 0.302, 0.309]),
     ],
-    compare=Close(rtol=1e-5, atol=1e-6),
+    compare=_compare,
+    slip_share=SLIP,
 )
 
 _ONE_SIDED = (
@@ -59,36 +68,45 @@ _ONE_SIDED = (
 )
 
 
-@question.mistake(_ONE_SIDED, "one-sided")
+@question.mistake(_ONE_SIDED, "one-sided", share=GAP)
 def forward(f: Function, theta: Array) -> Any:
     return _differences(f, theta, _STEP, 0)
 
 
-@question.mistake(_ONE_SIDED, "one-sided")
+@question.mistake(_ONE_SIDED, "one-sided", share=GAP)
 def backward(f: Function, theta: Array) -> Any:
     return _differences(f, theta, 0, _STEP)
 
 
-@question.mistake("Every entry is twice too large. How far apart are your two points?")
+@question.mistake("Every entry is twice too large. How far apart are your two points?", share=SLIP)
 def two_missing(f: Function, theta: Array) -> Any:
     return 2 * numerical_gradient(f, theta)
 
 
-@question.mistake("Every entry has the wrong sign. Which value is subtracted from which?")
+@question.mistake(
+    "Every entry has the wrong sign. Which value is subtracted from which?", share=SLIP
+)
 def sign_reversed(f: Function, theta: Array) -> Any:
     return -numerical_gradient(f, theta)
 
 
 @question.mistake(
-    "Every entry is the same, because all the parameters are nudged together. Nudge one at a time."
+    "Every entry is the same, because all the parameters are nudged together. Nudge one at a time.",
+    share=GAP,
 )
 def all_nudged_at_once(f: Function, theta: Array) -> Any:
     return np.full(len(theta), numerical_gradient(f, theta).sum())
 
 
 @question.mistake(
-    "Every entry is almost zero. Python reads `a / 2 * epsilon` as `(a / 2) * epsilon`; and two "
-    "nudged arrays must be copies, not two names for one array."
+    "Every entry is almost zero. Python reads `a / 2 * epsilon` as `(a / 2) * epsilon`.", share=SLIP
+)
+def multiplied_by_epsilon(f: Function, theta: Array) -> Any:
+    return numerical_gradient(f, theta) * _STEP**2
+
+
+@question.mistake(
+    "Every entry is exactly zero. Are your two nudged arrays copies, or two names for one array?"
 )
 def no_difference(f: Function, theta: Array) -> Any:
     return np.zeros(len(theta))

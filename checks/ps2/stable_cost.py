@@ -9,6 +9,7 @@ import numpy as np
 from checks import key
 from checks.cases import COST_TOLERANCE, EXAMPLES, Case, arrays, problems
 from checks.key import Array
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 
@@ -34,6 +35,7 @@ question = Question(
         ],
     },
     compare=COST_TOLERANCE,
+    slip_share=SLIP,
 )
 
 _OVERFLOW = (
@@ -78,16 +80,20 @@ for _power in range(5, 17):
         question.mistake(_CLIPPED, "clipped")(functools.partial(_way, 10.0**-_power))
 
 
-@question.mistake("Your cost grows with the number of examples. Is it their sum or their mean?")
+@question.mistake(
+    "Your cost grows with the number of examples. Is it their sum or their mean?", share=SLIP
+)
 def summed(theta: Array, X: Array, y: Array) -> Any:
     return key.cost(theta, X, y) * len(y)
 
 
-@question.mistake("The labels are never used. What is subtracted from the logarithm?")
+@question.mistake("The labels are never used. What is subtracted from the logarithm?", share=GAP)
 def labels_ignored(theta: Array, X: Array, y: Array) -> Any:
     return key.cost(theta, X, 0 * y)
 
 
-@question.mistake("`np.logaddexp(a, b)` is log(exp(a) + exp(b)). Which `a` makes exp(a) equal 1?")
+@question.mistake(
+    "`np.logaddexp(a, b)` is log(exp(a) + exp(b)). Which `a` makes exp(a) equal 1?", share=SLIP
+)
 def one_for_zero(theta: Array, X: Array, y: Array) -> Any:
     return np.mean(np.logaddexp(1, X @ theta) - y * (X @ theta))

@@ -9,6 +9,7 @@ from checks.key import Array
 from checks.ps3 import layout
 from checks.ps3.loss import ZERO_ONE
 from checks.ps3.model import EXAMPLES, LogisticReg, make, problems, scores
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 
@@ -33,6 +34,7 @@ compute_grad = Question(
     examples=EXAMPLES,
     cases=problems(303),
     stand_in={"LogisticReg.compute_grad": layout.compute_grad},
+    slip_share=SLIP,
 )
 
 update = Question(
@@ -43,6 +45,7 @@ update = Question(
     examples=[example | {"lr": 0.5} for example in EXAMPLES],
     cases=[case | {"lr": 0.15 + 0.4 * i} for i, case in enumerate(problems(304))],
     stand_in={"LogisticReg.update": layout.update},
+    slip_share=SLIP,
 )
 
 
@@ -50,14 +53,16 @@ def _from_errors(errors: Array, X: Array) -> Any:
     return np.append(errors @ X, errors.sum()) / len(X)
 
 
-@compute_grad.mistake(ZERO_ONE, "0/1 formula")
+@compute_grad.mistake(ZERO_ONE, "0/1 formula", share=GAP)
 class ZeroOne(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
         return _from_errors(self.predict_prob(X) - t, X)
 
 
 @compute_grad.mistake(
-    "Every entry has the wrong sign. Look at the minus in front of the label in r.", "sign lost"
+    "Every entry has the wrong sign. Look at the minus in front of the label in r.",
+    "sign lost",
+    share=SLIP,
 )
 class SignLost(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
@@ -67,37 +72,42 @@ class SignLost(LogisticReg):
 @compute_grad.mistake(
     "The examples that are already right pull hardest. Look at the sign inside the sigmoid.",
     "sign lost inside the sigmoid",
+    share=SLIP,
 )
 class InnerSignLost(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
         return _from_errors(-t * key.sigmoid(t * scores(self, X)), X)
 
 
-@compute_grad.mistake("Every entry is N times too large. The gradient is a mean.", "summed")
+@compute_grad.mistake(
+    "Every entry is N times too large. The gradient is a mean.", "summed", share=SLIP
+)
 class Summed(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
         return super().compute_grad(X, t) * len(t)
 
 
-@compute_grad.mistake("There are only d entries. The bias has one too.", "bias left out")
+@compute_grad.mistake("There are only d entries. The bias has one too.", "bias left out", share=GAP)
 class BiasLeftOut(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
         return super().compute_grad(X, t)[:-1]
 
 
-@compute_grad.mistake("Only the bias's entry is wrong: it is N times too large.", "bias summed")
+@compute_grad.mistake(
+    "Only the bias's entry is wrong: it is N times too large.", "bias summed", share=SLIP
+)
 class BiasSummed(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
         return super().compute_grad(X, t) * np.append(np.ones(X.shape[1]), len(t))
 
 
-@update.mistake("Your step goes uphill. Is the gradient added or subtracted?", "ascent")
+@update.mistake("Your step goes uphill. Is the gradient added or subtracted?", "ascent", share=SLIP)
 class Ascent(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:
         super().update(grad, -lr)
 
 
-@update.mistake("Your step is the same whatever `lr` is.", "learning rate ignored")
+@update.mistake("Your step is the same whatever `lr` is.", "learning rate ignored", share=SLIP)
 class RateIgnored(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:
         super().update(grad, 1)
@@ -112,13 +122,13 @@ class NotStored(LogisticReg):
 _MIXED = "One of `compute_grad` and `update` has the bias first, and the other has it last."
 
 
-@update.mistake(_MIXED, "bias in two places")
+@update.mistake(_MIXED, "bias in two places", share=SLIP)
 class GivenFirst(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:
         super().update(np.roll(grad, 1), lr)
 
 
-@update.mistake(_MIXED, "bias in two places")
+@update.mistake(_MIXED, "bias in two places", share=SLIP)
 class GivenLast(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:
         super().update(np.roll(grad, -1), lr)

@@ -8,6 +8,7 @@ from checks.cases import Case, arrays
 from checks.key import Array
 from checks.ps3.model import EXAMPLES, LogisticReg, make, problems
 from checks.ps3.parameters import NOT_READY, NotReady
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 
@@ -69,7 +70,7 @@ question = Question(
     },
 )
 
-question.mistake(NOT_READY, "works only after set_param")(NotReady)
+question.mistake(NOT_READY, "works only after set_param", share=SLIP)(NotReady)
 
 
 @question.mistake(
@@ -93,6 +94,7 @@ class NeverStops(LogisticReg):
 @question.mistake(
     "`fit` stops as soon as the loss rises, however much. The size of the change is what counts.",
     "stops on a rise",
+    share=SLIP,
 )
 class StopsOnRise(LogisticReg):
     def has_settled(self, change: float, eps: float) -> bool:
@@ -102,13 +104,13 @@ class StopsOnRise(LogisticReg):
 _NONE = "The model is trained, but `fit` returns `None`. Is there a `return` after the loop?"
 
 
-@question.mistake(_NONE, "returns None")
+@question.mistake(_NONE, "returns None", share=GAP)
 class ReturnsNone(LogisticReg):
     def fit(self, *args: Any, **settings: Any) -> Any:
         super().fit(*args, **settings)
 
 
-@question.mistake(_NONE, "returns None")
+@question.mistake(_NONE, "returns None", share=SLIP)
 class ReturnsOnlyIfSettled(LogisticReg):
     def has_settled(self, change: float, eps: float) -> bool:
         self.settled = super().has_settled(change, eps)
@@ -119,14 +121,16 @@ class ReturnsOnlyIfSettled(LogisticReg):
         return parameters if self.settled else None
 
 
-@question.mistake("`fit` returns shape (d + 1,). It should be a column.", "not a column")
+@question.mistake(
+    "`fit` returns shape (d + 1,). It should be a column.", "not a column", share=SLIP
+)
 class Flat(LogisticReg):
     def fit(self, *args: Any, **settings: Any) -> Any:
         return super().fit(*args, **settings).ravel()
 
 
 @question.mistake(
-    "Every step uses the default rate. Pass `lr` on to `update`.", "rate not passed on"
+    "Every step uses the default rate. Pass `lr` on to `update`.", "rate not passed on", share=SLIP
 )
 class DefaultRate(LogisticReg):
     def update(self, grad: Array, lr: float = 0.001) -> None:
@@ -134,7 +138,9 @@ class DefaultRate(LogisticReg):
 
 
 @question.mistake(
-    "`fit` starts again from zero. It should carry on from the current parameters.", "starts afresh"
+    "`fit` starts again from zero. It should carry on from the current parameters.",
+    "starts afresh",
+    share=SLIP,
 )
 class StartsAfresh(LogisticReg):
     def fit(self, X: Array, *args: Any, **settings: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from checks.cases import arrays
 from checks.key import Array
 from checks.ps3.model import EXAMPLES, LogisticReg, make, only, problems, scores
+from checks.shares import GAP, SLIP
 from logitlab.questions import Close, Question
 
 _THRESHOLDS = [0.5, 0.3, 0.8, 0.15, 0.5, 0.62, 0.4]
@@ -20,6 +21,7 @@ predict_prob = Question(
     cases=only("weights bias X", problems(306)),
     compare=Close(exact_shape=True),
     stand_in={"LogisticReg.predict_prob": LogisticReg.predict_prob},
+    slip_share=SLIP,
 )
 
 predict = Question(
@@ -44,28 +46,33 @@ predict = Question(
             )
         ],
     },
+    slip_share=SLIP,
 )
 
 
-@predict_prob.mistake("These are the scores. What turns one into a probability?", "scores returned")
+@predict_prob.mistake(
+    "These are the scores. What turns one into a probability?", "scores returned", share=GAP
+)
 class Scores(LogisticReg):
     def predict_prob(self, X: Array) -> Any:
         return scores(self, X)
 
 
-@predict_prob.mistake("The values are right, but the shape is (N, 1), not (N,).", "a column")
+@predict_prob.mistake(
+    "The values are right, but the shape is (N, 1), not (N,).", "a column", share=SLIP
+)
 class Column(LogisticReg):
     def predict_prob(self, X: Array) -> Any:
         return super().predict_prob(X)[:, None]
 
 
-@predict_prob.mistake("This is the probability of -1, not of +1.", "the other class")
+@predict_prob.mistake("This is the probability of -1, not of +1.", "the other class", share=SLIP)
 class OtherClass(LogisticReg):
     def predict_prob(self, X: Array) -> Any:
         return 1 - super().predict_prob(X)
 
 
-@predict.mistake("Your labels are 0 and 1. This notebook uses -1 and +1.", "0/1 labels")
+@predict.mistake("Your labels are 0 and 1. This notebook uses -1 and +1.", "0/1 labels", share=SLIP)
 class ZeroOne(LogisticReg):
     def predict(self, X: Array, threshold: float = 0.5) -> Any:
         return super().predict(X, threshold) > 0
@@ -79,7 +86,9 @@ class Ties(LogisticReg):
         return np.where(self.predict_prob(X) >= threshold, 1, -1)
 
 
-@predict.mistake("Your labels are the same whatever `threshold` is.", "threshold ignored")
+@predict.mistake(
+    "Your labels are the same whatever `threshold` is.", "threshold ignored", share=GAP
+)
 class ThresholdIgnored(LogisticReg):
     def predict(self, X: Array, threshold: float = 0.5) -> Any:
         return super().predict(X)
@@ -88,6 +97,7 @@ class ThresholdIgnored(LogisticReg):
 @predict.mistake(
     "You compare the score with the threshold. It is a threshold on the probability.",
     "score compared with the threshold",
+    share=GAP,
 )
 class ScoreCompared(LogisticReg):
     def predict(self, X: Array, threshold: float = 0.5) -> Any:

@@ -8,6 +8,7 @@ import numpy as np
 from checks import key
 from checks.cases import COST_TOLERANCE, Case, arrays, with_ones
 from checks.key import Array
+from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 
@@ -62,12 +63,14 @@ question = Question(
         _case(406, [5, 6, 9, 5], 5, [2.0, 900.0]),
     ],
     compare=COST_TOLERANCE,
+    slip_share=SLIP,
 )
 
 
 @question.mistake(
     "Your validation losses include the penalty, which counts against every large λ. Which `lam` "
-    "gives the plain cost?"
+    "gives the plain cost?",
+    share=SLIP,
 )
 def penalty_included(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     return _chosen(lams, _costs(X, y, lams, folds, train, penalty=1))
@@ -75,36 +78,45 @@ def penalty_included(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> A
 
 @question.mistake(
     "The model is trained on every row, so it has already seen the fold that judges it. Leave the "
-    "fold out."
+    "fold out.",
+    share=GAP,
 )
 def trained_on_everything(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     return choose_lambda(X, y, lams, folds, lambda _, __, lam: train(X, y, lam))
 
 
-@question.mistake("You train on the fold and validate on the rest. It is the other way round.")
+@question.mistake(
+    "You train on the fold and validate on the rest. It is the other way round.", share=GAP
+)
 def roles_exchanged(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     return choose_lambda(X, y, lams, [np.setdiff1d(range(len(y)), f) for f in folds], train)
 
 
-@question.mistake("The choice is right, but each loss is the sum over the folds, not their mean.")
+@question.mistake(
+    "The choice is right, but each loss is the sum over the folds, not their mean.", share=SLIP
+)
 def summed(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     best, losses = choose_lambda(X, y, lams, folds, train)
     return best, losses * len(folds)
 
 
-@question.mistake("The losses are right, but you choose the λ with the highest.")
+@question.mistake("The losses are right, but you choose the λ with the highest.", share=SLIP)
 def worst_chosen(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     _, losses = choose_lambda(X, y, lams, folds, train)
     return lams[losses.argmax()], losses
 
 
-@question.mistake("The losses are right, but you return the position of the best λ, not its value.")
+@question.mistake(
+    "The losses are right, but you return the position of the best λ, not its value.", share=SLIP
+)
 def position_returned(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     _, losses = choose_lambda(X, y, lams, folds, train)
     return losses.argmin(), losses
 
 
-@question.mistake("Only the first loss is right. Is the list of costs emptied for each λ?")
+@question.mistake(
+    "Only the first loss is right. Is the list of costs emptied for each λ?", share=SLIP
+)
 def costs_carried_over(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     running = np.cumsum(_costs(X, y, lams, folds, train), axis=0)
     return _chosen(lams, running / np.arange(1, len(lams) + 1)[:, None])

@@ -7,6 +7,7 @@ import numpy as np
 from checks import key
 from checks.cases import arrays
 from checks.key import Array
+from checks.shares import SLIP
 from logitlab.questions import Question
 
 
@@ -28,34 +29,40 @@ question = Question(
         }
         for across, down, degree in [(4, 4, 6), (5, 3, 6), (2, 6, 2), (3, 2, 1), (3, 3, 3)]
     ],
+    slip_share=SLIP,
 )
 
 
 @question.mistake(
     "Your grid is transposed, so the boundary would be mirrored. Which of `u` and `v` goes with "
-    "the rows?"
+    "the rows?",
+    share=SLIP,
 )
 def transposed(theta: Array, u: Array, v: Array, degree: int) -> Any:
     return decision_grid(theta, u, v, degree).T
 
 
-@question.mistake("These are probabilities. The contour is drawn where the score is zero.")
+@question.mistake(
+    "These are probabilities. The contour is drawn where the score is zero.", share=SLIP
+)
 def probabilities_returned(theta: Array, u: Array, v: Array, degree: int) -> Any:
     return key.sigmoid(decision_grid(theta, u, v, degree))
 
 
 @question.mistake(
-    "The values are right, but they come in one long row. Give them the grid's shape."
+    "The values are right, but they come in one long row. Give them the grid's shape.", share=SLIP
 )
 def not_reshaped(theta: Array, u: Array, v: Array, degree: int) -> Any:
     return decision_grid(theta, u, v, degree).ravel()
 
 
-@question.mistake("It works at degree 6 only. Pass `degree` on to `map_feature`.")
+@question.mistake("It works at degree 6 only. Pass `degree` on to `map_feature`.", share=SLIP)
 def degree_ignored(theta: Array, u: Array, v: Array, degree: int) -> Any:
     return decision_grid(theta, u, v)
 
 
-@question.mistake("The values are right but out of place. Which of `u` and `v` varies along a row?")
+@question.mistake(
+    "The values are right but out of place. Which of `u` and `v` varies along a row?", share=SLIP
+)
 def scrambled(theta: Array, u: Array, v: Array, degree: int) -> Any:
     return transposed(theta, u, v, degree).reshape(len(v), len(u))

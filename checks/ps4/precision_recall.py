@@ -6,6 +6,7 @@ import numpy as np
 
 from checks.cases import Case, arrays
 from checks.key import Array
+from checks.shares import GAP, SLIP
 from logitlab.questions import Close, Question
 
 
@@ -34,12 +35,15 @@ question = Question(
     },
     compare=Close(atol=1e-5),
     advice="Check each count, and what each measure is when its own denominator is zero.",
+    slip_share=SLIP,
 )
 
 _EMPTY = "It is right except where a denominator is zero. What does the task ask for then?"
 
 
-@question.mistake("The two measures are exchanged. Precision divides by what was predicted 1.")
+@question.mistake(
+    "The two measures are exchanged. Precision divides by what was predicted 1.", share=SLIP
+)
 def exchanged(y: Array, predicted: Array) -> Any:
     return precision_recall(predicted, y)
 
@@ -54,11 +58,11 @@ def raises_an_error(y: Array, predicted: Array) -> Any:
     return int(y @ predicted) / int(predicted.sum()), int(y @ predicted) / int(y.sum())
 
 
-@question.mistake("These are the measures for the class 0. The positive class is 1.")
+@question.mistake("These are the measures for the class 0. The positive class is 1.", share=GAP)
 def wrong_class(y: Array, predicted: Array) -> Any:
     return precision_recall(1 - y, 1 - predicted)
 
 
-@question.mistake("These are percentages. Return shares between 0 and 1.")
+@question.mistake("These are percentages. Return shares between 0 and 1.", share=SLIP)
 def percentages(y: Array, predicted: Array) -> Any:
     return tuple(100 * share for share in precision_recall(y, predicted))

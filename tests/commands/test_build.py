@@ -3,7 +3,7 @@ from support import ASSIGNMENTS, ROOT, cell, hidden, small_notebook
 
 from logitlab.commands.build import build
 from logitlab.course.folder import Course
-from logitlab.course.source import load_assignment
+from logitlab.course.release import prove
 from logitlab.errors import LogitlabError
 from logitlab.files import read_tree
 
@@ -11,9 +11,7 @@ from logitlab.files import read_tree
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_the_tracked_release_is_not_stale(name):
     course = Course.find(ROOT)
-    assert load_assignment(course, name).release == read_tree(
-        ROOT / "release" / name, course.directory.ignore
-    )
+    assert prove(course, name).files == read_tree(ROOT / "release" / name, course.directory.ignore)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import tomllib
 from collections import Counter
 
 import pytest
-from support import ASSIGNMENTS, ROOT, scores
+from support import ASSIGNMENTS, ROOT, scores, total
 
-from logitlab.authoring.samples import Catalogue
+from logitlab.authoring.samples import Catalogue, Sample
 
 ENTRIES = [
     pytest.param(name, cell, index, id=f"{name}-{cell}-{entry['style']}")
@@ -38,13 +38,13 @@ def test_sample(kit, name, cell, index):
     answer = catalogue(kit(name)).answers[cell][index]
     lost, mistakes, outcome = verdict(kit(name), answer)
     assert (lost, mistakes) == (set(answer.loses), {answer.mistake} - {None})
+    assert total(outcome) == Sample("", [answer]).deserves(kit(name).assignment)
     graded = outcome.notebooks[0]
     if answer.mistake is None:
         outputs = [o for c in graded.notebook["cells"] for o in c.get("outputs", [])]
         assert [o["traceback"] for o in outputs if o["output_type"] == "error"] == []
     for finding in graded.remarks.findings:
         assert "expected:" in finding.example
-        assert "This one is right" not in finding.example
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -77,5 +77,5 @@ def test_a_mixed_class_gets_what_it_deserves(kit, name):
     samples = list(catalogue(bench).make_class(20, seed=5))
     assert len({content for s in samples for content in s.files.values()}) == 20
     for sample in samples:
-        earned = sum(score or 0 for score in scores(bench.grade(sample.files)).values())
+        earned = total(bench.grade(sample.files))
         assert earned == sample.deserves(bench.assignment), [a.style for a in sample.answers]

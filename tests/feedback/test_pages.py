@@ -90,7 +90,7 @@ def opened(browser, path, width=1000):
         ("perfect", ["82 of 100 points", "Full marks"]),
         (
             "middling",
-            ["59 of 100", "exactly half of the right one", "expected:", "See <b>2.1</b>."],
+            ["69.8 of 100", "exactly half of the right one", "expected:", "See <b>2.1</b>."],
         ),
         ("blank", ["0 of 100", "still raises NotImplementedError"]),
         ("damaged", ["cut off at line 1", "This is not a zero"]),
@@ -115,7 +115,7 @@ def test_the_report_groups_mistakes_and_links_to_feedback(room, browser, width):
     group = page.locator("section", has_text=re.compile(r"predict · 2 students"))
     assert group.locator("a").all_inner_texts() == ["alike", "middling"]
     group.get_by_role("link", name="middling").click()
-    assert "59 of 100" in page.inner_text(".score")
+    assert "69.8 of 100" in page.inner_text(".score")
 
 
 def hidden_numbers():

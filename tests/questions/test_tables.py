@@ -131,7 +131,9 @@ def test_a_question_on_a_table_and_one_on_a_variable(room, bench_for):
     )
     (room.root / "checks").mkdir()
     (room.root / "checks/a1.py").write_text(CHECKS)
-    assert build(room.course, "a1").warnings == []
+    assert build(room.course, "a1").warnings == [
+        "In a1, no visible check fails on `prices`: in pence."
+    ]
     bench = bench_for(room)
 
     def result(old, new):

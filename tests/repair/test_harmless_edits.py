@@ -148,4 +148,5 @@ def test_a_right_notebook_keeps_full_marks(kit, steps, name):
 @given(accidents, names)
 def test_a_wrong_notebook_gains_nothing(kit, steps, name):
     bench = kit("ps1")
-    assert total(after(bench, bench.template.key | WRONG, steps, name)) <= 82 - 15 - 10
+    answers = bench.template.key | WRONG
+    assert total(after(bench, answers, steps, name)) <= total(bench.answer(WRONG)) < 82 - 15

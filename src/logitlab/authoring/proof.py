@@ -55,7 +55,7 @@ def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
             place = f"source/{assignment.name}/{template.name}.ipynb, cell {label}"
             kind, error = _error(cell)
             obstacle = graded.remarks.obstacles.get(name or label)
-            advice = _ADVICE.get(obstacle, "") if obstacle else _ADVICE_BY_ERROR.get(kind, "")
+            advice = (obstacle and _ADVICE.get(obstacle)) or _ADVICE_BY_ERROR.get(kind, "")
             if "raises-exception" not in cell["metadata"].get("tags", []):
                 slot = template.by_grade_id.get(name)
                 found.append(_Cell(place, slot, scores.get(name) or 0, error, advice))

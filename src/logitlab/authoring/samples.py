@@ -30,6 +30,8 @@ class Answer:
     """The diagnosis that it should get: "" for none in particular, None if it is right."""
     loses: tuple[str, ...] = ()
     """The test cells that it should fail."""
+    keeps: tuple[float, ...] = ()
+    """The share of each one's points that it should keep."""
 
 
 @dataclass
@@ -40,9 +42,11 @@ class Sample:
 
     def deserves(self, assignment: Assignment) -> float:
         """The automatic points that these answers should earn."""
-        lost = {cell for answer in self.answers for cell in answer.loses}
-        slots = [slot for template in assignment.templates for slot in template.scored]
-        return sum(slot.points or 0 for slot in slots if slot.is_test and slot.grade_id not in lost)
+        kept = {cell: 0.0 for answer in self.answers for cell in answer.loses}
+        for answer in self.answers:
+            kept.update(zip(answer.loses, answer.keeps, strict=False))
+        tests = [s for template in assignment.templates for s in template.scored if s.is_test]
+        return round(sum(round((s.points or 0) * kept.get(s.grade_id, 1), 2) for s in tests), 2)
 
 
 class Catalogue:
@@ -61,8 +65,10 @@ class Catalogue:
     def _answer(self, cell: str, entry: dict[str, Any]) -> Answer:
         mistake = entry.get("mistake")
         loses = entry.get("loses", self._tests_of(cell)) if mistake is not None else ()
+        keeps = entry.get("keeps", 0)
+        keeps = tuple(keeps) if isinstance(keeps, list) else (keeps,) * len(loses)
         source = entry.get("source") or self._edited(cell, entry)
-        return Answer(cell, entry["style"], source.strip("\n"), mistake, tuple(loses))
+        return Answer(cell, entry["style"], source.strip("\n"), mistake, tuple(loses), keeps)
 
     def _edited(self, cell: str, entry: dict[str, Any]) -> str:
         """A long answer may be given as an earlier one with some text replaced."""

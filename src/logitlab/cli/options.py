@@ -127,6 +127,23 @@ def grade(
     _finish(any(standing.flags for standing in batch.standings.values()))
 
 
+@app.command()
+def explain(
+    assignment: Assignment,
+    student: str,
+    question: Annotated[
+        str | None, typer.Argument(help="By default, all that lost points.")
+    ] = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """For staff: each hidden case that a student fails, with expected and got."""
+    _warm_up()
+    from logitlab.cli import show
+    from logitlab.commands.explain import explain
+
+    show.explained(student, explain(_course(no_sandbox), assignment, student, question))
+
+
 @app.command(context_settings={"ignore_unknown_options": True})
 def extend(
     assignment: Assignment,

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
+from logitlab.commands.explain import Explanation
 from logitlab.commands.export import Exported
 from logitlab.commands.import_ import Imported
 from logitlab.commands.mutate import Verdict
@@ -95,6 +96,19 @@ def graded(batch: Batch) -> None:
         say("Ask for a new copy, or leave only the right file in the folder; then grade again.")
 
 
+def explained(student: str, explanations: list[Explanation]) -> None:
+    if not explanations:
+        say(f"{student} passes every test.")
+    for each in explanations:
+        differs = each.recorded is not None and number(each.recorded) != number(each.earned)
+        recorded = f"; the gradebook has {number(each.recorded or 0)}" * differs
+        say(f"\n{each.question}: {number(each.earned)} of {number(each.points)} points{recorded}")
+        for detail in each.details:
+            say("\n" + textwrap.indent(detail, "  "))
+    if any(each.details for each in explanations):
+        say("\nThese are hidden cases: do not pass them on to students.")
+
+
 def imported(result: Imported) -> None:
     kind = (
         "a plain folder" if result.system is System.PLAIN else f"a {result.system.title()} download"
@@ -156,6 +170,15 @@ def _mistakes(standing: Standing) -> str:
 def mutated(name: str, verdict: Verdict) -> None:
     caught = verdict.total - len(verdict.survivors) - len(verdict.equivalent)
     say(f"{name}: {caught} of {verdict.total} mutants lose points.")
+    for what, missing in (
+        ("fail a visible check", verdict.unseen),
+        ("get an example that shows the fault", verdict.without_example),
+        ("get a named cause", verdict.unnamed),
+    ):
+        count = caught - len(missing)
+        say(f"  Of those, {count} {what} ({count / (caught or 1):.1%}).")
+    _section("Wrong, but pass every visible check", verdict.unseen)
+    _section("Wrong, but with no example", verdict.without_example)
     _section("Equivalent", (f"{line}\n    {why}" for line, why in verdict.equivalent.items()))
     _section("Listed as equivalent, but not among the survivors", verdict.stale)
     _section("Full marks", verdict.survivors)

@@ -11,7 +11,9 @@ from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.grading.workers import LocalPool, cores
-from logitlab.model.assignment import Role
+from logitlab.model.assignment import Assignment, Role
+from logitlab.model.notebooks import grade_id
+from logitlab.model.results import Outcome
 from logitlab.store.scoring import scores_of
 
 _CPU_SECONDS = 2
@@ -25,6 +27,9 @@ class Verdict:
     """Survivors that the course lists as behaving like the solution, each with the reason."""
     stale: list[str] = dataclasses.field(default_factory=list)
     """Listed mutants that no longer exist, or that do lose points."""
+    unseen: list[str] = dataclasses.field(default_factory=list)
+    without_example: list[str] = dataclasses.field(default_factory=list)
+    unnamed: list[str] = dataclasses.field(default_factory=list)
 
 
 def mutate(course: Course, name: str, progress: Progress = lambda done, total: None) -> Verdict:
@@ -55,7 +60,27 @@ def mutate(course: Course, name: str, progress: Progress = lambda done, total: N
                     verdict.equivalent[mutant.line] = listed[mutant.line]
                 else:
                     verdict.survivors.append(mutant.line)
+            else:
+                _note_feedback(verdict, mutant.line, assignment, outcome)
             verdict.total += 1
             progress(verdict.total, len(jobs))
     verdict.stale = [line for line in listed if line not in verdict.equivalent]
     return verdict
+
+
+def _note_feedback(verdict: Verdict, line: str, assignment: Assignment, outcome: Outcome) -> None:
+    """What the author of a wrong answer is told, before the deadline and after it."""
+    findings, has_failed = [], False
+    for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
+        findings += graded.remarks.findings
+        for cell in graded.notebook["cells"]:
+            slot = template.by_grade_id.get(grade_id(cell))
+            if slot and slot.is_test:
+                shown = cell["metadata"]["logitlab"]["outputs"]
+                has_failed |= any(output["output_type"] == "error" for output in shown)
+    for lacking, lines in (
+        (not has_failed, verdict.unseen),
+        (not (findings and all(finding.example for finding in findings)), verdict.without_example),
+        (not any(finding.mistake for finding in findings), verdict.unnamed),
+    ):
+        lines += [line] * lacking

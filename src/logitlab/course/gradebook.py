@@ -85,7 +85,8 @@ class Gradebook:
 
     def standing(self, db: Connection, student: str) -> Standing:
         """As the gradebook has it, with no look at the files."""
-        return read_standings(db, self.id, self.outline, self.policy, student)[student]
+        found = read_standings(db, self.id, self.outline, self.policy, student)
+        return found.get(student) or Standing(student)
 
     def standings(self) -> dict[str, Standing]:
         """Where every student stands, in the order of their ids."""

@@ -94,7 +94,7 @@ class Build(_Takeover):
     def run(self, converter: Any, course: Course, name: str) -> None:
         proven = prove(course, name)
         if converter.no_database:
-            write_release(course, proven.assignment)
+            write_release(course, proven)
         else:
             release(course, proven)
         for note in (*proven.warnings, *proven.changes):

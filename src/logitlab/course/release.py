@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from logitlab.authoring import proof
+from logitlab.authoring import hints, proof
 from logitlab.authoring.leaks import leak_warnings
 from logitlab.course import due, structure
 from logitlab.course.database import back_up, open_database
@@ -18,6 +18,7 @@ from logitlab.errors import LogitlabError
 from logitlab.files import mirror
 from logitlab.grading.workers import Worker
 from logitlab.model.assignment import Assignment
+from logitlab.model.results import Task
 from logitlab.store.database import Connection, Database
 from logitlab.store.outline import (
     Outline,
@@ -34,6 +35,7 @@ from logitlab.store.outline import (
 @dataclass
 class Release:
     assignment: Assignment
+    files: dict[str, bytes]
     warnings: list[str]
     """What the teacher should look at."""
     changes: list[str] = field(default_factory=list)
@@ -45,25 +47,27 @@ def prove(course: Course, name: str) -> Release:
     _require_kernel(assignment)
     warnings = leak_warnings(assignment)
     with closing(Worker(assignment.trusted())) as worker:
-        key = worker.grade(assignment.key)
+        key = worker.grade(assignment.key, Task.REHEARSE)
         proof.require_key_passes(assignment, key)
         warnings += proof.key_warnings(assignment, key)
         warnings += proof.blank_warnings(assignment, worker.grade(assignment.release))
-    return Release(assignment, warnings)
+    warnings += hints.unseen_mistakes(name, key.rehearsal)
+    files = assignment.release | hints.hints_file(key.rehearsal, course.settings.visible_hints)
+    return Release(assignment, files, warnings)
 
 
 def release(course: Course, proven: Release, discard_marks: bool = False) -> Release:
     assignment = proven.assignment
     with course.locked(), open_database(course) as database:
         proven.changes = _save_structure(course, database, assignment, discard_marks)
-        write_release(course, assignment)
+        write_release(course, proven)
         remove_empty_timestamps(course, assignment.name)
     return proven
 
 
-def write_release(course: Course, assignment: Assignment) -> None:
-    folder = course.path("release", assignment.name)
-    mirror(folder, assignment.release)
+def write_release(course: Course, proven: Release) -> None:
+    folder = course.path("release", proven.assignment.name)
+    mirror(folder, proven.files)
     course.share(folder)
 
 

@@ -24,6 +24,8 @@ class Logitlab(Configurable):
     output_kb = Int(Limits.output_kb, min=1, max=2048).tag(config=True)
     readable = List(Unicode()).tag(config=True)
 
+    visible_hints = Bool(True).tag(config=True)
+
     timezone = Unicode("").tag(config=True)
     due = Dict(Unicode(), key_trait=Unicode()).tag(config=True)
     late_percent_per_day = Float(0, min=0, max=100).tag(config=True)

@@ -64,6 +64,16 @@ _markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _markdown.use(dollarmath_plugin, renderer=_formula, double_inline=True)
 
 
+_comments = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
+_comments.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_digits=False)
+
+
+@functools.lru_cache(maxsize=1024)
+def comment(text: str) -> Markup:
+    """A marker's comment: Markdown and formulas, in which a tag is only text."""
+    return clean(_comments.render(text[:_MAX_FORMATTED]))
+
+
 def clean(html: str) -> Markup:
     return Markup(_cleaner.clean(html))
 
@@ -124,6 +134,7 @@ def templates() -> jinja2.Environment:
     environment.filters.update(
         markdown=markdown,
         code=code,
+        comment=comment,
         clean=clean,
         sentence=sentence,
         number=number,

@@ -1,6 +1,6 @@
 """The part of a graded notebook that its author may see, and what to tell them about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logitlab.model.assignment import Cell, Notebook, Role, Template, has_code
 from logitlab.model.notebooks import joined
@@ -52,12 +52,30 @@ def summarise(template: Template, standing: Standing) -> Summary:
     remarks = standing.remarks.get(template.name, Remarks())
     questions = standing.questions(template) if standing.marks else {}
     advice = {}
+    marks = standing.marks.get(template.name, {})
     for name, mark in questions.items():
         if mark.score < mark.points and mark.is_test:
-            hint = "A test of this question failed. Check it against each sentence of the task."
-            findings = [finding for finding in remarks.findings if finding.question == name]
-            advice[name] = findings or [Finding(name, "", hint)]
+            tests = [marks[s.grade_id] for s in template.questions[name] if s.is_test]
+            advice[name] = _advice(name, tests, remarks)
     given = standing.comments.get(template.name, {})
     comments = {s.grade_id: given[s.grade_id] for s in template.slots if s.grade_id in given}
     penalty = standing.penalties.get(template.name, 0)
     return Summary(standing, questions, advice, remarks.repairs, comments, penalty, template.points)
+
+
+def _advice(question: str, tests: list[Mark], remarks: Remarks) -> list[Finding]:
+    found, examples = [], set()
+    if any((test.auto or 0) < test.points for test in tests):
+        for finding in remarks.findings:
+            if finding.question == question:
+                found.append(
+                    replace(finding, example="") if finding.example in examples else finding
+                )
+                examples.add(finding.example)
+        hint = "A test of this question failed. Check it against each sentence of the task."
+        found = found or [Finding(question, "", hint)]
+    automatic, final = sum(test.auto or 0 for test in tests), sum(test.score for test in tests)
+    if final != automatic:
+        hint = f"The tests gave {automatic:g} points, and a marker changed that to {final:g}."
+        found.append(Finding(question, "", hint))
+    return found

@@ -69,12 +69,13 @@ def _numbered(outputs: list[Output], number: int) -> list[Output]:
 
 
 def _failed_lines(slot: Slot, outputs: list[Output]) -> list[str]:
-    errors = [o for o in outputs if o["output_type"] == "error"]
-    kinds = dict.fromkeys(o["ename"][:40] for o in errors if o["ename"] != "NotImplementedError")
-    if not kinds:
-        return []
+    """Each error's first line says where in the cell it arose."""
+    errors = [o for o in outputs if o.get("ename", "NotImplementedError") != "NotImplementedError"]
     place = f"the cell `{slot.grade_id}`" if slot.grade_id else "one of the given cells"
-    return [
-        f"A line in {place} failed ({', '.join(list(kinds)[:3])}) and was skipped; the rest of the "
-        "cell counts."
-    ]
+    notes = []
+    for error in errors[:3]:
+        where = (
+            error["traceback"][0][:100].replace("`", "'") if error["traceback"][1:] else "a line"
+        )
+        notes.append(f"In {place}, `{where}` failed ({error['ename'][:40]}) and was skipped.")
+    return notes

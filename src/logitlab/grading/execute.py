@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 
 from logitlab.grading.judge import Judge
 from logitlab.grading.outputs import Outputs
-from logitlab.grading.process import StudentProcess
 from logitlab.model.assignment import Role, has_code
 from logitlab.model.results import Finding, Obstacle
 from logitlab.repair.rebuild import Placed
-from logitlab.sandbox.cells import CellRequest
 
 # Once an answer has hung, each cell that earns nothing and only calls it again gets this share.
 _SHORT_LEASH = 0.1
@@ -37,16 +35,10 @@ def execute(cells: list[Placed], sources: list[str], judge: Judge, answers: list
             hung.update(slot.names)
         share = _SHORT_LEASH if words & hung and not is_answer and not (slot and slot.points) else 1
         if slot and slot.is_judged and source == cell.source:
-            judge.run(source, share)
+            judge.run(source, slot.points or 0, share)
         else:
-            _run_there(process, cell, source, answers, share)
+            public = None if source == cell.released else cell.released
+            process.run(cell.request(source), share, public)
         if outputs.obstacle is Obstacle.TIME:
             hung |= set(re.findall(r"\w+", source)) & set(answers)
     return Run(results, judge.findings)
-
-
-def _run_there(
-    process: StudentProcess, cell: Placed, source: str, answers: list[str], share: float
-) -> None:
-    request = CellRequest(source, cell.is_own, answers=answers if cell.is_own else [])
-    process.run(request, share, public=None if source == cell.released else cell.released)

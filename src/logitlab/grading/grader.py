@@ -15,7 +15,7 @@ from logitlab.grading.notebook import NotebookGrader
 from logitlab.grading.pictures import Painter
 from logitlab.grading.process import Exhausted, StudentProcess
 from logitlab.model.assignment import Assignment, Template
-from logitlab.model.results import NotGraded, Outcome
+from logitlab.model.results import NotGraded, Outcome, Task
 from logitlab.repair.choose import choose, own_files
 from logitlab.repair.rebuild import Rebuilt
 from logitlab.sandbox.nursery import Nursery
@@ -42,16 +42,17 @@ class Grader:
         self._reads_notebooks = any("ipynb" in source or "nbimporter" in source for source in code)
         self._key: Outcome | None = None
 
-    def grade(self, files: Mapping[str, bytes]) -> Outcome:
+    def grade(self, files: Mapping[str, bytes], task: Task = Task.GRADE) -> Outcome:
         """Before any plain test can be trusted, each worker has to see what the key does to it."""
+        is_key = files == self._assignment.key
         if self._key is None and any(n.needs_the_key for n in self._notebooks.values()):
-            self._key = self._grade(self._assignment.key, is_key=True)
+            self._key = self._grade(self._assignment.key, task if is_key else Task.GRADE, True)
             self._nursery.load([name for n in self._notebooks.values() for name in n.modules])
-        if self._key and files == self._assignment.key:
-            return self._key
-        return self._grade(files, is_key=False)
+            if is_key:
+                return self._key
+        return self._grade(files, task, is_key=False)
 
-    def _grade(self, files: Mapping[str, bytes], is_key: bool) -> Outcome:
+    def _grade(self, files: Mapping[str, bytes], task: Task, is_key: bool) -> Outcome:
         """As under stock nbgrader, a notebook finds the files that the ones before it wrote."""
         try:
             chosen = choose(self._assignment, files)
@@ -64,7 +65,10 @@ class Grader:
                 start = functools.partial(
                     StudentProcess, self._nursery, scratch, given, self._classes[name], left
                 )
-                graded, left = self._notebooks[name].grade(rebuilt, start, is_key, bool(left))
+                grader = self._notebooks[name]
+                graded, reading = grader.grade(rebuilt, start, task, is_key, is_tainted=bool(left))
+                left = reading.files
+                outcome.rehearsal += reading.rehearsal
                 outcome.notebooks.append(graded)
         except (NotGraded, Exhausted) as problem:
             return Outcome(problem=str(problem))

@@ -7,7 +7,8 @@ import functools
 import linecache
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
 
@@ -16,13 +17,31 @@ import numpy as np
 from logitlab.files import digest
 from logitlab.grading.process import Stopped, StudentProcess
 from logitlab.model.assignment import Role, Template
-from logitlab.model.results import Finding, Obstacle
+from logitlab.model.results import Finding, Obstacle, Rehearsed
 from logitlab.sandbox.cells import final_value
 from logitlab.sandbox.statements import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
 
 JUDGE_NAME = "__judge__"
 """The name by which `logitlab.questions` finds the judge among a test cell's globals."""
+
+
+@dataclass
+class TestCell:
+    """A judged test, while it runs."""
+
+    __test__ = False
+    source: str = ""
+    points: float = 0
+    share: float = 1
+    """What is left of its points after the mistakes found so far."""
+    doubt: str = ""
+
+    def ends_with(self, methods: Iterable[str]) -> bool:
+        """Whether its final value is that of a call to one of these."""
+        body = parse(self.source).body
+        call = body[-1].value if body and isinstance(body[-1], ast.Expr) else None
+        return isinstance(call, ast.Call) and getattr(call.func, "attr", "") in methods
 
 
 class _Builtins(dict[str, Any]):
@@ -41,8 +60,12 @@ class _Builtins(dict[str, Any]):
 class Judge:
     """One notebook's judged tests, which share their variables."""
 
-    def __init__(self, template: Template, process: StudentProcess) -> None:
-        self.process = process
+    def __init__(
+        self, template: Template, process: StudentProcess, wants_cases: bool = False
+    ) -> None:
+        self.process, self.wants_cases, self.cell = process, wants_cases, TestCell()
+        self.rehearse: Callable[..., list[Rehearsed]] = lambda template, run: []
+        """`logitlab.questions` sets this, since only it knows the mistakes."""
         self.findings: list[Finding] = []
         self._explanations: list[Callable[[], None]] = []
         self._cpu_seconds = process.limits.cpu_seconds
@@ -65,9 +88,9 @@ class Judge:
 
     @contextlib.contextmanager
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str]
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str], patience: float = 1
     ) -> Iterator[None]:
-        self.process.renew()
+        self.process.renew(patience)
         try:
             with (
                 self._timed(),
@@ -78,6 +101,25 @@ class Judge:
             self.process.excuse(stop)
             stops.append(str(stop))
 
+    def may_call(self, answer: str, names: Iterable[str]) -> bool:
+        try:
+            return bool(self.process.request("may_call", answer, [n.split(".")[-1] for n in names]))
+        except Stopped as stop:
+            self.process.excuse(stop)
+        except Exception:
+            pass
+        return False
+
+    def run_with(self, source: str, names: dict[str, Any]) -> None:
+        """Run a cell's text here, with these names in place of the student's."""
+        self._namespace.update(names)
+        try:
+            self.process.renew()
+            self._evaluate(source)
+        finally:
+            for name in names:
+                del self._namespace[name]
+
     def when_safe(self, explain: Callable[[], None]) -> None:
         self._explanations.append(explain)
 
@@ -86,9 +128,9 @@ class Judge:
         for explain in self._explanations:
             explain()
 
-    def run(self, source: str, share: float) -> None:
+    def run(self, source: str, points: float, share: float) -> None:
         """Run a test cell, and note in the process's `outputs` how it ended."""
-        outputs = self.process.outputs
+        outputs, self.cell = self.process.outputs, TestCell(source, points)
         stream = outputs.stream()
         self.process.renew(share)
         try:
@@ -105,6 +147,7 @@ class Judge:
         for stop in self.process.unexcused[:1]:
             outputs.stopped(stop.obstacle, str(stop))
         self.process.unexcused.clear()
+        outputs.doubt = self.cell.doubt
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:
@@ -137,7 +180,7 @@ class Judge:
             return found[name]
         try:
             return self.lookup(name)
-        except NameError:
+        except (NameError, SyntaxError):
             raise KeyError(name) from None
 
 
@@ -146,7 +189,7 @@ def _compile(source: str) -> tuple[CodeType, CodeType | None]:
     """A cell's statements, and its final expression if a kernel would show it."""
     parsed = parse(source)
     if parsed.errors:
-        raise parsed.errors[0]
+        raise parsed.errors[0][1]
     filename = f"{CELL_PREFIX}{digest(source)[:8]}>"
     linecache.cache[filename] = len(source), None, source.splitlines(keepends=True), filename
     body, last = list(parsed.body), None

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from logitlab.grading.compose import compose
 from logitlab.grading.execute import Run, execute
@@ -12,8 +13,9 @@ from logitlab.grading.process import Exhausted, StudentProcess
 from logitlab.grading.rigging import Controls
 from logitlab.grading.scores import plain_finding, score_of
 from logitlab.model.assignment import Role, Slot, Template, has_code
-from logitlab.model.results import GradedNotebook, Obstacle, Remarks
+from logitlab.model.results import GradedNotebook, Obstacle, Rehearsed, Remarks, Task
 from logitlab.repair.code import needs, squeezed
+from logitlab.repair.names import is_disturbed
 from logitlab.repair.rebuild import Placed, Rebuilt
 
 Start = Callable[[], StudentProcess]
@@ -29,8 +31,29 @@ _REFUSED = (
 )
 _RIVALS = (
     "`{}` is defined more than once, and the versions score differently. "
-    "The last one was used until a marker decides."
+    "A marker will decide which counts."
 )
+_AS_IT_STOOD = (
+    "Another cell changes a name that `{}` uses, so it was judged as it stood in its own cell."
+)
+_LACKING = "The test `{}` failed for want of a library or a file of code. A marker will look."
+
+
+@dataclass
+class Reading:
+    """One run of a notebook, and what it comes to."""
+
+    run: Run
+    scores: dict[str, float]
+    remarks: Remarks
+    files: dict[str, bytes]
+    """What the code wrote, if there is a later notebook to find it."""
+    rehearsal: list[Rehearsed] = field(default_factory=list)
+
+
+def _pinned(process: StudentProcess) -> StudentProcess:
+    process.is_pinned = True
+    return process
 
 
 class NotebookGrader:
@@ -48,34 +71,70 @@ class NotebookGrader:
         return bool(self._controls)
 
     def grade(
-        self, rebuilt: Rebuilt, start: Start, is_key: bool, is_tainted: bool
-    ) -> tuple[GradedNotebook, dict[str, bytes]]:
-        """Also returns the files that the run left, if `start` asks for them to be kept.
+        self, rebuilt: Rebuilt, start: Start, task: Task, is_key: bool, is_tainted: bool
+    ) -> tuple[GradedNotebook, Reading]:
+        """With `is_tainted`, a process starts with files from one that met a hidden test."""
+        cells = rebuilt.cells
+        reading = self._read(rebuilt, start, task, is_key)
+        rivals = self._rivals(rebuilt, reading.scores, start)
+        shown = self._shown(cells, reading.run, start, is_tainted)
+        has_lost = any(reading.scores[s.grade_id] < (s.points or 0) for s in self._slots())
+        if has_lost and not is_key and is_disturbed(cells, self._template.answer_names):
+            with contextlib.suppress(Exhausted):
+                pinned = self._read(rebuilt, lambda: _pinned(start()), task, is_key=False)
+                self._take_the_better(cells, reading, pinned)
+        reading.remarks.doubts |= rivals
+        outputs, scores = reading.run.outputs, reading.scores
+        return compose(rebuilt, outputs, scores, shown, reading.remarks, self._painter), reading
 
-        With `is_tainted`, a process starts with files from one that met a hidden test.
-        """
+    def _read(self, rebuilt: Rebuilt, start: Start, task: Task, is_key: bool) -> Reading:
         cells = rebuilt.cells
         with contextlib.closing(start()) as process:
-            judge = Judge(self._template, process)
+            judge = Judge(self._template, process, wants_cases=task is Task.EXPLAIN)
             run = self._execute(cells, judge)
-            files = process.files_left()
             if is_key:
                 tests = self._tests(cells, run)
                 self._may_complain = {slot.grade_id for slot, out in tests if out.complained}
                 self.modules = process.modules()
             scores = self._scores(cells, run)
-            remarks = self._remarks(rebuilt, run, scores)
+            reading = Reading(
+                run, scores, self._remarks(rebuilt, run, scores), process.files_left()
+            )
+            if task is Task.REHEARSE:
+                reading.rehearsal = judge.rehearse(self._template, judge.run_with)
             if is_key and self._controls:
                 self._controls.calibrate(cells, process, start)
             elif passed := [name for name, score in scores.items() if score]:
                 rigged = self._controls.rigged(cells, passed, process, start)
-                remarks.doubts |= {name: _RIGGED.format(name) for name in sorted(rigged)}
+                reading.remarks.doubts |= {name: _RIGGED.format(name) for name in sorted(rigged)}
             process.forget_secrets()
             judge.explain()
-        remarks.findings[:0] = run.findings
-        remarks.doubts |= self._rivals(rebuilt, scores, start)
-        shown = self._shown(cells, run, start, is_tainted)
-        return compose(rebuilt, run.outputs, scores, shown, remarks, self._painter), files
+        reading.remarks.findings[:0] = run.findings
+        return reading
+
+    def _take_the_better(self, cells: list[Placed], first: Reading, pinned: Reading) -> None:
+        """Give `first` each question on which the answers, as they stood, do at least as well."""
+        for question, slots in self._template.questions.items():
+            names = [slot.grade_id for slot in slots if slot.is_test]
+            before, after = (sum(r.scores[name] for name in names) for r in (first, pinned))
+            if after < before or (after == before and not any(s.is_judged for s in slots)):
+                continue
+            for index, cell in enumerate(cells):
+                if cell.slot and cell.slot.grade_id in names:
+                    first.run.outputs[index] = pinned.run.outputs[index]
+            for name in names:
+                first.scores[name] = pinned.scores[name]
+                first.remarks.doubts.pop(name, None)
+            first.remarks.doubts |= {n: d for n, d in pinned.remarks.doubts.items() if n in names}
+            kept = [f for f in first.remarks.findings if f.question != question]
+            first.remarks.findings = kept + [
+                f for f in pinned.remarks.findings if f.question == question
+            ]
+            if after > before:
+                first.remarks.repairs.append(_AS_IT_STOOD.format(question))
+
+    def _slots(self) -> list[Slot]:
+        return [slot for slot in self._template.scored if slot.is_test]
 
     def _execute(self, cells: list[Placed], judge: Judge) -> Run:
         return execute(cells, [cell.source for cell in cells], judge, self._template.answer_names)
@@ -101,6 +160,8 @@ class NotebookGrader:
                 refused |= dict.fromkeys(cell.slot.names, label)
         for slot, outputs in self._tests(rebuilt.cells, run):
             name = slot.grade_id
+            if outputs.doubt and slot.points:
+                remarks.doubts[name] = outputs.doubt
             if slot.is_judged or not slot.points:
                 continue
             if scores[name] and Obstacle.TAMPERING in remarks.obstacles.values():
@@ -108,6 +169,8 @@ class NotebookGrader:
             if scores[name] < slot.points:
                 finding = plain_finding(self._template.question_of(name), slot, outputs)
                 remarks.findings += [finding] if finding else []
+                if outputs.obstacle is Obstacle.LIBRARY:
+                    remarks.doubts[name] = _LACKING.format(name)
                 causes = [refused[n] for n in sorted(needs(slot.cell["source"]) & refused.keys())]
                 for cause in [name] * (outputs.obstacle is Obstacle.SANDBOX) + causes:
                     remarks.doubts[name] = _REFUSED.format(cause)

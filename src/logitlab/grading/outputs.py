@@ -32,7 +32,7 @@ class Outputs:
         self.value: float | bool | None = None
         self.complained, self.failed_line = False, 0
         self.obstacle: Obstacle | None = None
-        self.stop_text = ""
+        self.stop_text = self.doubt = ""
 
     def fail(self, error: Output) -> None:
         """The cell ended with this error, which is ours and is kept whatever the limit."""

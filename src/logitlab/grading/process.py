@@ -17,11 +17,12 @@ from logitlab.grading.outputs import Budget, Outputs
 from logitlab.model.results import Obstacle
 from logitlab.sandbox.cells import CellReply, CellRequest
 from logitlab.sandbox.limits import OUT_OF_MEMORY
-from logitlab.sandbox.nursery import Child, Nursery
+from logitlab.sandbox.nursery import Child, Nursery, SandboxFault
 from logitlab.sandbox.watchdog import OverLimit, OverTime
 
 MAX_STOPS = 100
 _MAX_TRIES = 4
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _TAMPERED = "interfered with the grader"
 
 
@@ -67,7 +68,7 @@ class StudentProcess:
         self.unexcused: list[Stopped] = []
         self.interruptible = True
         self.cells_run = 0
-        self.draws = True
+        self.draws, self.is_pinned = True, False
 
     def new_outputs(self) -> Outputs:
         """Start collecting the outputs of another cell."""
@@ -109,13 +110,17 @@ class StudentProcess:
                 outputs.failed_line = reply.failed_line
                 if reply.was_refused:
                     outputs.obstacle = outputs.obstacle or Obstacle.SANDBOX
+                if reply.lacks_library:
+                    outputs.obstacle = outputs.obstacle or Obstacle.LIBRARY
                 return
 
     def _run(self, cell: CellRequest) -> CellReply:
         token = secrets.randbits(48)  # Code that forges a reply blindly cannot give it back.
         self._printing = self.outputs
         try:
-            answer = self._insist("run", token, vars(cell) | {"draws": self.draws})
+            answer = self._insist(
+                "run", token, vars(cell) | {"draws": self.draws, "is_pinned": self.is_pinned}
+            )
         finally:
             self._printing = None
         with contextlib.suppress(msgspec.ValidationError):
@@ -129,7 +134,7 @@ class StudentProcess:
         self.close()
         self._inherited, self.draws = None, False
         self._history = [
-            (cell if public is None else CellRequest(public), None)
+            (cell if public is None else dataclasses.replace(cell, source=public), None)
             for cell, public in self._history
         ]
 
@@ -182,7 +187,9 @@ class StudentProcess:
 
     def stop(self, obstacle: Obstacle, reason: str) -> NoReturn:
         """End the process. `reason` completes "Your code was stopped because it …"."""
-        status = self.close()
+        status = self.close(is_ending=obstacle is Obstacle.CRASH)
+        if -status in _FROM_OUTSIDE and obstacle is Obstacle.CRASH:
+            raise SandboxFault("something outside the grader killed the student's process")
         if obstacle is Obstacle.CRASH and status == OUT_OF_MEMORY:
             obstacle, reason = (
                 Obstacle.MEMORY,
@@ -196,14 +203,14 @@ class StudentProcess:
         self.unexcused.append(Stopped(obstacle, f"Your code was stopped because it {reason}."))
         raise self.unexcused[-1]
 
-    def close(self) -> int:
+    def close(self, is_ending: bool = False) -> int:
         """End the process. The next request starts a new one, which has seen no test."""
         live, self._live = self._live, None
         if live is None:
             return 0
         self._spent += live[0].watchdog.spent
         with self._uninterrupted():
-            return self._nursery.end(live[0])
+            return self._nursery.end(live[0], is_ending)
 
     def _print(self, text: str, stream: str) -> None:
         if self._printing:

@@ -86,7 +86,7 @@ class Controls:
                 if cell.slot and cell.slot.grade_id in names:
                     visits[cell.slot.grade_id] = self._run(cell.slot.grade_id, process)
                 elif cell.is_code and not (cell.slot and cell.slot.is_judged):
-                    process.run(CellRequest(cell.source, cell.is_own))
+                    process.run(cell.request(cell.source))
         return visits
 
     def _run(self, name: str, process: StudentProcess) -> Visits | None:

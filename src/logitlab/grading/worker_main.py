@@ -58,9 +58,9 @@ def _serve(pipe: Connection, nursery: Nursery, home: Path) -> None:
             cap = psutil.Process().memory_info().vms + room
             resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
     while True:
-        files = pipe.recv()
+        files, task = pipe.recv()
         try:
-            outcome = grader.grade(files)
+            outcome = grader.grade(files, task)
         except (Exception, SandboxFault) as error:
             where = traceback.extract_tb(error.__traceback__)[-1]
             problem = f"the grader failed in {where.name} ({type(error).__name__}: {error})"

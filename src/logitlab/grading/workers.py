@@ -15,7 +15,7 @@ from typing import Protocol
 from logitlab.errors import LogitlabError
 from logitlab.grading import launcher
 from logitlab.model.assignment import Assignment
-from logitlab.model.results import Outcome
+from logitlab.model.results import Outcome, Task
 from logitlab.sandbox import policy
 from logitlab.sandbox.limits import Limits
 
@@ -73,17 +73,17 @@ class Worker:
             self._pipe.send(Posting(self.assignment.imports, tempfile.gettempdir(), self._core))
         self._pid = 0
 
-    def grade(self, files: Files) -> Outcome:
-        outcome = self._attempt(files)
-        return self._attempt(files) if outcome.our_fault and not self._closed else outcome
+    def grade(self, files: Files, task: Task = Task.GRADE) -> Outcome:
+        outcome = self._attempt(files, task)
+        return self._attempt(files, task) if outcome.our_fault and not self._closed else outcome
 
-    def _attempt(self, files: Files) -> Outcome:
+    def _attempt(self, files: Files, task: Task) -> Outcome:
         with self._lock:
             try:
                 if not self._pid:
                     self._pid = self._pipe.recv()
                     self._pipe.send((self.assignment, dict(os.environ)))
-                self._pipe.send(files)
+                self._pipe.send((files, task))
                 outcome: Outcome = self._pipe.recv()
             except (EOFError, OSError):
                 cause = "" if self._pid else self._launcher.last_words()

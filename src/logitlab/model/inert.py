@@ -13,9 +13,10 @@ import nh3
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 _MAX_HTML = 1 << 18
 _BASE64 = re.compile(r"[A-Za-z0-9+/=\s]*")
-_PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|br ?/|p|code|ul|ol|li"
+_PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|br ?/|p|pre|code|ul|ol|li"
 _OPENS_A_TAG = re.compile(rf"<(?=[A-Za-z/!?])(?!/?(?:{_PLAIN_TAGS})>)")
 _ACTIVE_TEX = re.compile(r"\\(?=href|require|style|class|cssId|unicode|mmlToken|csname)")
+_CODE = re.compile(r"```\w*\n(?P<block>[^`]+)\n```|`(?P<span>[^`\n]+)`")
 _ACTIVE_LINK = re.compile(r"\](?=\((?!https?://|attachment:|#)|:)")
 
 
@@ -24,8 +25,17 @@ def markdown(text: str) -> str:
 
     This keeps every word, and holds whichever Markdown parser reads the result.
     """
-    text = _OPENS_A_TAG.sub("< ", text)
+    text = _OPENS_A_TAG.sub("< ", _CODE.sub(_spelt_out, text))
     return _ACTIVE_LINK.sub("] ", _ACTIVE_TEX.sub(r"\\ ", text))
+
+
+def _spelt_out(match: re.Match[str]) -> str:
+    """Code that a space would change, as character references, which no parser acts on."""
+    code = match["block"] or match["span"]
+    if not any(pattern.search(code) for pattern in (_OPENS_A_TAG, _ACTIVE_LINK, _ACTIVE_TEX)):
+        return match[0]
+    spelt = re.sub(r"[^A-Za-z0-9 ]", lambda m: f"&#{ord(m[0])};", _ACTIVE_TEX.sub(r"\\ ", code))
+    return f"<pre><code>{spelt}</code></pre>" if match["block"] else f"<code>{spelt}</code>"
 
 
 def images(data: Mapping[str, Any]) -> dict[str, str]:

@@ -12,6 +12,14 @@ class NotGraded(Exception):
     """The submission gets no score. The message says why, to instructor and student alike."""
 
 
+class Task(enum.Enum):
+    """What a worker is asked to do with a submission."""
+
+    GRADE = "grade it"
+    EXPLAIN = "also list the hidden cases that it fails"
+    REHEARSE = "it is the key: also try the known mistakes on the visible checks"
+
+
 class Obstacle(enum.StrEnum):
     """What kept a cell from running as it would in a kernel."""
 
@@ -21,6 +29,7 @@ class Obstacle(enum.StrEnum):
     CRASH = "crash"
     TAMPERING = "tampering"
     SANDBOX = "sandbox"
+    LIBRARY = "library"
 
 
 @dataclass(slots=True)
@@ -35,6 +44,10 @@ class Finding:
     """One small input with the expected and the actual value."""
     behaviour: str = ""
     """Equal for two answers that give the same results on every case. Not shown to students."""
+    share: float = 0
+    """Of the points of each test that it fails, the share that the answer keeps."""
+    cases: list[str] = field(default_factory=list)
+    """The hidden cases that it fails. They are worked out only for `explain`, and never saved."""
 
 
 @dataclass(slots=True)
@@ -57,6 +70,17 @@ class GradedNotebook:
 
 
 @dataclass
+class Rehearsed:
+    """What the visible checks made of one known mistake."""
+
+    question: str
+    mistake: str
+    hint: str
+    is_caught: bool = False
+    results: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass
 class Outcome:
     """Either every notebook of a submission, graded, or the reason why none is."""
 
@@ -64,3 +88,4 @@ class Outcome:
     problem: str = ""
     our_fault: bool = False
     """The problem lay in the grader, so the next run tries again."""
+    rehearsal: list[Rehearsed] = field(default_factory=list)

@@ -1,9 +1,9 @@
-"""Naming a mistake by how an answer behaves on every hidden case.
+"""Naming a mistake by how an answer behaves. A cause is named only when it has been tested.
 
-The hints that come from here are fixed texts, so they carry nothing of the cases.
+The hints that come from here are fixed texts, so they carry nothing of the hidden cases.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,70 +13,144 @@ from logitlab.model.results import NOT_ANSWERED
 from logitlab.questions import tables
 from logitlab.questions.compare import as_numbers
 from logitlab.questions.faults import Fault
-from logitlab.questions.question import Case, Question, Result, Variable
+from logitlab.questions.question import Case, Diagnosis, Question, Result, Variable
+from logitlab.questions.sizes import Size, other_value, sizes_of
+from logitlab.questions.slips import find_slips
+
+Retry = Callable[[list[Case]], list[Result]]
+"""Tries the same answer on other cases. It gives no results if the answer had to be stopped."""
 
 _FACTS = {
-    Fault.RAISED: "`{}` raised an error. Does it take all that it needs from its arguments?",
+    Fault.RAISED: "`{}` raised an error.",
     Fault.TYPE: "`{}` returned the wrong type of value.",
     Fault.SHAPE: "`{}` returned a result of the wrong shape.",
     Fault.VALUES: "`{}` returned the wrong values. {}",
 }
+_NEVER_A_KNOWN_MISTAKE = (NameError, SyntaxError, ImportError, NotImplementedError)
 
 
-def diagnose(
-    question: Question, results: list[Result], faults: list[Fault | None]
-) -> tuple[str, str]:
-    """The name of the mistake and its hint; or no name, and the plain facts."""
-    name = question.name
+def diagnose(question: Question, results: list[Result], retry: Retry) -> Diagnosis:
+    """With no name, it gives the plain facts."""
+    name, faults = question.name, list(map(question.fault, results, question.expected))
     if all(isinstance(result.error, NotImplementedError) for result in results):
-        return NOT_ANSWERED, (
-            f"`{name}` still raises `NotImplementedError`. Replace that line with your answer."
-        )
+        hint = f"`{name}` still raises `NotImplementedError`. Replace that line with your answer."
+        return Diagnosis(NOT_ANSWERED, hint)
     for mistake in question.mistakes:
-        known = question.behaviour(mistake.answer)
-        if not any(map(question.fault, results, known)):
-            return mistake.name, mistake.hint
-    fault = next(fault for fault in Fault if fault in faults)
+        if _behaves_like(question, results, question.behaviour(mistake.answer)):
+            return mistake.diagnosis
+    fault = next((fault for fault in Fault if fault in faults), Fault.VALUES)
     if isinstance(question, Variable):
         advice = f" {question.advice}" if fault is Fault.VALUES else ""
-        return "", f"`{name}` has the wrong {fault}.{advice}"
-    if all(result.value is None and not result.error for result in results):
-        return "nothing returned", f"`{name}` returns nothing. Does it end with a `return`?"
-    if _is_constant(question, results):
-        return "typed-in value", (
-            f"`{name}` returns the same thing whatever it is given. Compute it from the arguments."
-        )
-    if _needs_one_size(question.cases, faults):
-        return "fixed size", (
-            f"`{name}` is right for inputs of one size only. Is a number of rows or columns "
-            "written into it, or taken from a variable outside it?"
-        )
-    return "", _FACTS[fault].format(name, question.advice)
+        return Diagnosis("", f"`{name}` has the wrong {fault}.{advice}")
+    return (
+        _does_no_work(question, results)
+        or _needs_one_size(question, faults, retry)
+        or find_slips(question, results)
+        or _ignores_an_argument(question, results, retry)
+        or Diagnosis("", _FACTS[fault].format(name, question.advice))
+    )
 
 
-def _is_constant(question: Question, results: list[Result]) -> bool:
+def _behaves_like(question: Question, results: list[Result], known: list[Result]) -> bool:
+    """Two answers that fail on just the same cases are alike. Two that always fail may not be."""
+    if any(isinstance(result.error, _NEVER_A_KNOWN_MISTAKE) for result in results):
+        return False
+    if all(result.error for result in known):
+        pairs = zip(results, known, strict=True)
+        return all(isinstance(ours.error, type(theirs.error)) for ours, theirs in pairs)
+    return not any(map(question.fault, results, known))
+
+
+def _does_no_work(question: Question, results: list[Result]) -> Diagnosis | None:
     def all_alike(group: list[Result]) -> bool:
         return not any(r.error or question.fault(r, group[0]) for r in group)
 
-    numbers = as_numbers(results[0].value)
-    is_broken = numbers is not None and not (np.isfinite(numbers).all() and numbers.any())
-    return all_alike(results) and not is_broken and not all_alike(question.expected)
+    name = question.name
+    if any(result.error for result in results):
+        return None
+    if all(result.value is None for result in results):
+        return Diagnosis(
+            "nothing returned", f"`{name}` returns nothing. Does it end with a `return`?"
+        )
+    numbers = [as_numbers(result.value) for result in results]
+    if all(array is not None and not array.any() for array in numbers):
+        return Diagnosis("always zero", f"`{name}` returns nothing but zeros, on every case tried.")
+    is_finite = numbers[0] is None or np.isfinite(numbers[0]).all()
+    if (
+        question.is_plain_call
+        and is_finite
+        and all_alike(results)
+        and not all_alike(question.expected)
+    ):
+        hint = (
+            f"`{name}` returns the same thing whatever it is given. Compute it from the arguments."
+        )
+        return Diagnosis("typed-in value", hint)
+    return None
 
 
-def _needs_one_size(cases: list[Case], faults: list[Fault | None]) -> bool:
-    passed = {position for position, fault in enumerate(faults) if not fault}
-    groups: dict[tuple[str, int, int], set[int]] = {}
-    for position, case in enumerate(cases):
-        for size in _sizes(case):
-            groups.setdefault(size, set()).add(position)
-    return len(passed) > 1 and passed in groups.values()
+def _needs_one_size(
+    question: Question, faults: list[Fault | None], retry: Retry
+) -> Diagnosis | None:
+    """Wrong cases must come right at the suspected size, and right ones go wrong at another."""
+    passed = [position for position, fault in enumerate(faults) if not fault]
+    for size in sizes_of(question.cases):
+        suspects = {size.values[position] for position in passed}
+        # Many a wrong formula is right when a size is 1, so that size says nothing.
+        if len(suspects - {1}) != 1:
+            continue
+        suspect = max(suspects)
+        others = [i for i, fault in enumerate(faults) if fault and size.values[i] > 1]
+        theirs = [i for i in passed if size.values[i] == suspect]
+        at_it = _verdicts(question, size, dict.fromkeys(others, suspect), retry)
+        beside_it = _verdicts(question, size, dict.fromkeys(theirs, suspect + 1), retry)
+        if at_it and all(at_it) and beside_it and not any(beside_it):
+            hint = (
+                f"`{question.name}` is right only when {size.words} has one particular value. Is "
+                "that number written into it, or taken from a variable outside it?"
+            )
+            return Diagnosis("fixed size", hint, question.slip_share / 2)
+    return None
 
 
-def _sizes(case: Case) -> Iterator[tuple[str, int, int]]:
-    for name, value in case.items():
-        if isinstance(value, np.ndarray):
-            # Many a wrong formula is right when a size is 1, so that size says nothing.
-            yield from ((name, axis, size) for axis, size in enumerate(value.shape) if size > 1)
+def _verdicts(question: Question, size: Size, wanted: dict[int, int], retry: Retry) -> list[bool]:
+    """Whether the answer is right on each of these cases, once it has been given this size."""
+    cases = [size.changed(question.cases[i], value - size.values[i]) for i, value in wanted.items()]
+    solved = [(case, question.attempt(question.key, case)) for case in cases]
+    solved = [(case, expected) for case, expected in solved if not expected.error]
+    results = retry([case for case, _ in solved])
+    return [
+        not question.fault(r, expected) for r, (_, expected) in zip(results, solved, strict=False)
+    ]
+
+
+def _ignores_an_argument(
+    question: Question, results: list[Result], retry: Retry
+) -> Diagnosis | None:
+    """Changing it must change the key's result on several cases, and never the answer's."""
+    if not question.is_plain_call or any(result.error for result in results):
+        return None
+    for name in question.cases[0]:
+        changed: list[tuple[Case, Result]] = []
+        for case, result, expected in zip(question.cases, results, question.expected, strict=True):
+            if (value := other_value(case.get(name))) is not None:
+                new = question.attempt(question.key, {**case, name: value})
+                if not new.error and question.fault(new, expected):
+                    changed.append(({**case, name: value}, result))
+        again = retry([case for case, _ in changed]) if len(changed) >= 3 else []
+        is_finite = all(_is_finite(result.value) for result in again)
+        if again and is_finite and not any(map(question.fault, again, (r for _, r in changed))):
+            hint = (
+                f"`{question.name}` gives the same result when `{name}` is changed. Does it use "
+                "that argument, or a variable from outside in its place?"
+            )
+            return Diagnosis(f"{name} ignored", hint)
+    return None
+
+
+def _is_finite(value: Any) -> bool:
+    numbers = as_numbers(value)
+    return numbers is None or bool(np.isfinite(numbers).all())
 
 
 def signature(results: list[Result]) -> str:

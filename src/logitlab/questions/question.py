@@ -34,10 +34,25 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Mistake:
+class Diagnosis:
     name: str
     hint: str
+    share: float = 0
+    """Of the points of each test that the answer fails."""
+
+
+@dataclass(frozen=True)
+class Mistake:
+    diagnosis: Diagnosis
     answer: Callable[..., Any]
+
+    @property
+    def name(self) -> str:
+        return self.diagnosis.name
+
+    @property
+    def hint(self) -> str:
+        return self.diagnosis.hint
 
 
 def _call(answer: Any, /, **case: Any) -> Any:
@@ -58,8 +73,12 @@ class Question:
         compare: `compare(actual, expected)` raises `Mismatch` if the result is wrong.
         stand_in: What replaces a wrong answer to this question while later ones are judged, as
             `{"name": function}` or `{"Class.method": function}`. By default a function's key.
+        is_exact: An accepted answer is exactly right, so it never needs the stand-in.
         advice: The hint for wrong values that match no known mistake.
         describe: Says in words what `use` does, for feedback: "After `set_param`, `get_param`".
+        terms: The parts whose sum is the result, as `{"the penalty": function}`. A wrong factor in
+            any of them is then recognised.
+        slip_share: The share of the points that a right formula with a wrong factor keeps.
     """
 
     def __init__(
@@ -73,9 +92,14 @@ class Question:
         use: Callable[..., Any] = _call,
         compare: Callable[[Any, Any], None] | None = None,
         stand_in: Mapping[str, Callable[..., Any]] | None = None,
+        is_exact: bool = False,
         advice: str = "Work through the formula one term at a time.",
         describe: str = "",
+        terms: Mapping[str, Callable[..., Any]] | None = None,
+        slip_share: float = 0,
     ) -> None:
+        self.terms, self.slip_share = dict(terms or {}), _checked_share(slip_share)
+        self.is_plain_call, self.is_exact = use is _call, is_exact
         self.key, self.use, self.compare = key, use, compare or Close()
         self.name, self.answer = name or key.__name__, answer or key.__name__
         self.advice, self.describe = advice, describe
@@ -92,11 +116,17 @@ class Question:
         self.mistakes: list[Mistake] = []
         self._behaviours: dict[Any, list[Result]] = {}
 
-    def mistake(self, hint: str, name: str = "") -> Callable[[AnyAnswer], AnyAnswer]:
-        """Register a wrong answer, with the hint for students whose answer behaves like it."""
+    def mistake(
+        self, hint: str, name: str = "", *, share: float = 0
+    ) -> Callable[[AnyAnswer], AnyAnswer]:
+        """Register a wrong answer, with the hint for students whose answer behaves like it.
+
+        They keep this `share` of the points of each test that they fail.
+        """
 
         def register(answer: AnyAnswer) -> AnyAnswer:
-            self.mistakes.append(Mistake(name or answer.__name__.replace("_", " "), hint, answer))
+            label = name or answer.__name__.replace("_", " ")
+            self.mistakes.append(Mistake(Diagnosis(label, hint, _checked_share(share)), answer))
             return answer
 
         return register
@@ -123,6 +153,20 @@ class Question:
             if result.error:
                 raise RuntimeError(f"the key for {self.name} raised {result.error!r}")
         return results
+
+    def is_clear(self, case: Case, expected: Result) -> bool:
+        """Whether a made-up case is fit to show: no tie, on which a right answer might differ."""
+        for nudge in (1 + 1e-9, 1 - 1e-9):
+            for name, value in case.items():
+                if (
+                    isinstance(value, np.ndarray)
+                    and value.dtype == float
+                    and not _are_labels(value)
+                ):
+                    steps = nudge ** np.arange(1, value.size + 1).reshape(value.shape)
+                    if self.fault(self.attempt(self.key, {**case, name: value * steps}), expected):
+                        return False
+        return True
 
     def mismatch(self, actual: Result, expected: Result) -> Mismatch | None:
         if actual.error or expected.error:
@@ -165,6 +209,16 @@ class Variable(Question):
             stand_in={},
             advice=advice,
         )
+
+
+def _checked_share(share: float) -> float:
+    if not 0 <= share < 1:
+        raise ValueError(f"a mistake's share must be at least 0 and less than 1, not {share}")
+    return share
+
+
+def _are_labels(array: Any) -> bool:
+    return bool(np.isin(array, (-1, 0, 1)).all())
 
 
 def _copy(value: Any) -> Any:

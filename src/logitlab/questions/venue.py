@@ -2,18 +2,30 @@
 
 import contextlib
 import io
+import json
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
+from logitlab.grading.judge import TestCell
 from logitlab.model.results import Finding
 from logitlab.sandbox.standins import swap_in
 
 
 class Venue(Protocol):
     findings: list[Finding]
+    wants_cases: bool
+    """Staff have asked for the failing hidden cases."""
+
+    @property
+    def cell(self) -> TestCell:
+        """The cell that is running."""
+
+    def may_call(self, answer: str, names: Iterable[str]) -> bool:
+        """False only if the answer certainly uses none of these functions or methods."""
 
     def lookup(self, name: str) -> Any:
         """The student's value for a name. Raises `NameError`."""
@@ -22,7 +34,7 @@ class Venue(Protocol):
         """The student's functions and classes."""
 
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str]
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str], patience: float = 1
     ) -> contextlib.AbstractContextManager[None]:
         """Try an answer with these stand-ins. A hang or crash ends the block and joins `stops`."""
 
@@ -36,6 +48,20 @@ class Kernel:
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
         self.findings: list[Finding] = []
+        self.wants_cases = False
+        self._cells: dict[int, TestCell] = {}
+
+    @property
+    def cell(self) -> TestCell:
+        """A kernel is not told a cell's points, but nbgrader runs it beside its notebook."""
+        shell = self._namespace.get("get_ipython", lambda: None)()
+        history = shell.history_manager.input_hist_raw if shell else [""]
+        if len(history) not in self._cells or not shell:
+            self._cells[len(history)] = TestCell(history[-1], _points_of(history[-1]))
+        return self._cells[len(history)]
+
+    def may_call(self, answer: str, names: Iterable[str]) -> bool:
+        return True
 
     def lookup(self, name: str) -> Any:
         if name not in self._namespace:
@@ -47,9 +73,9 @@ class Kernel:
 
     @contextlib.contextmanager
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str]
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str], patience: float = 1
     ) -> Iterator[None]:
-        swap_back = swap_in(self._namespace, stand_ins)
+        swap_back = swap_in([self._namespace], stand_ins)
         try:
             yield
         finally:
@@ -57,6 +83,15 @@ class Kernel:
 
     def when_safe(self, explain: Callable[[], None]) -> None:
         explain()
+
+
+def _points_of(source: str) -> float:
+    for path in Path.cwd().glob("*.ipynb"):
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            for cell in json.loads(path.read_bytes())["cells"]:
+                if source.strip() and "".join(cell["source"]).strip() == source.strip():
+                    return float(cell["metadata"]["nbgrader"]["points"])
+    return 0
 
 
 @contextlib.contextmanager

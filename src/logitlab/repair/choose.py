@@ -1,6 +1,8 @@
 """Choosing, for each of an assignment's notebooks, the file that the student meant."""
 
 import functools
+import posixpath
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -9,11 +11,14 @@ from logitlab.files import digest
 from logitlab.model.assignment import Assignment, Template
 from logitlab.model.results import NotGraded
 from logitlab.repair.code import binds, definitions, squeezed
+from logitlab.repair.elsewhere import doubts_from_files
+from logitlab.repair.pictures import attach_pictures
 from logitlab.repair.reading import Piece, read_pieces
 from logitlab.repair.rebuild import Rebuilt, rebuild
 
 MAX_NOTEBOOKS = 50
 _DISTINCTIVE_LENGTH = 30
+_NUMBERED = re.compile(r"(?<=[^/])(-\d{1,2}| ?\(\d{1,2}\))(?=\.\w+$)")
 
 
 @dataclass
@@ -42,10 +47,25 @@ def own_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, b
     folders = {str(parent) for name in taken for parent in PurePosixPath(name).parents}
     return {
         name: content
-        for name, content in files.items()
+        for name, content in _with_aliases(files).items()
         if name not in folders and not is_notebook(name, content)
         if not taken & {name, *map(str, PurePosixPath(name).parents)}
     }
+
+
+def _with_aliases(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Each file also where the notebook expects it: beside it, and without an LMS's number."""
+    found = dict(files)
+    homes = {posixpath.dirname(name) for name, data in files.items() if is_notebook(name, data)}
+    occupied = {str(parent) for name in files for parent in PurePosixPath(name).parents}
+    for name in sorted(files, key=lambda name: (len(name), name), reverse=True):
+        nearby = [name.removeprefix(f"{home}/") for home in sorted(homes)]
+        for alias in (*nearby, *(_NUMBERED.sub("", each) for each in nearby)):
+            is_free = not any(str(parent) in found for parent in PurePosixPath(alias).parents)
+            if is_free and alias not in occupied:
+                found.setdefault(alias, files[name])
+                occupied.update(map(str, PurePosixPath(alias).parents))
+    return found
 
 
 @functools.lru_cache(maxsize=64)
@@ -103,15 +123,29 @@ def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[Rebuilt]:
             if template.added_late:
                 reason = f"{expected} was added after work had been handed in, so a marker decides."
                 rebuilt.doubts = {slot.grade_id: reason for slot in template.scored if slot.points}
+        rebuilt.doubts |= doubts_from_files(
+            template, rebuilt.blank, _other_files(assignment, files)
+        )
         chosen.append(rebuilt)
     return chosen
+
+
+def _other_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """What the student added to the release, other than notebooks."""
+    given = set(assignment.support.values())
+    found = own_files(assignment, files).items()
+    return {
+        n: data
+        for n, data in found
+        if n in files and data not in given and n not in assignment.editable
+    }
 
 
 def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
     notebooks = {name: data for name, data in files.items() if is_notebook(name, data)}
     if len(notebooks) > MAX_NOTEBOOKS:
         raise NotGraded(f"there are {len(notebooks)} notebooks; the limit is {MAX_NOTEBOOKS}")
-    pile = _Pile()
+    pile, own = _Pile(), own_files(assignment, files)
     for name, content in sorted(notebooks.items()):
         try:
             pieces = read_pieces(name, content)
@@ -119,6 +153,9 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
             pile.unreadable[name] = str(problem)
             continue
         marks = [_marks(piece) for piece in pieces]
+        for piece in pieces:
+            if piece.kind == "markdown":
+                attach_pictures(piece, posixpath.dirname(name), own)
 
         def fit(known: frozenset[str], marks: list[set[str]] = marks) -> int:
             return sum(len(found & known) for found in marks)

@@ -92,7 +92,7 @@ def _retype(template: Template, claims: Claims, repairs: list[str]) -> None:
             kind, piece.source = "code", code
         if piece.kind != kind:
             piece.kind = kind
-            label = f"The cell `{slot.grade_id}`" if slot and slot.grade_id else "A cell"
+            label = f"The cell `{slot.grade_id}`" if slot and slot.grade_id else _label(piece)
             repairs.append(f"{label} had the wrong type and was made a {kind} cell.")
 
 
@@ -105,6 +105,11 @@ def _retype_fragments(pieces: list[Piece], wanted: set[str]) -> None:
             if len(group) > 1 and _answered("\n".join(part.source for part in group)) & wanted:
                 for part in group:
                     part.kind = "code"
+
+
+def _label(piece: Piece) -> str:
+    first = next((line.strip() for line in piece.source.split("\n") if line.strip()), "")
+    return f"The cell that begins `{first[:40].replace('`', '')}`"
 
 
 def _answered(source: str) -> set[str]:
@@ -121,7 +126,8 @@ def _join(claims: Claims, repairs: list[str]) -> Claims:
         piece = group[0]
         if len(group) > 1:
             piece = replace(piece, source="\n".join(part.source for part in group))
-            repairs.append(f"A cell had been split into {len(group)}, and was joined again.")
+            label = _label(piece)
+            repairs.append(f"{label} had been split into {len(group)}, and was joined again.")
         joined[piece] = next((claims[p] for p in group if claims[p] is not None), None)
         start += len(group)
     return joined

@@ -213,7 +213,14 @@ def _place_by_position(placement: Placement) -> None:
 
 
 def _is_prose(piece: Piece) -> bool:
-    return piece.kind == "markdown" or not parse(piece.source).body
+    """Also a code cell that holds only comments, or only prints, shows or stores a text."""
+    nodes = [node for s in parse(piece.source).body for node in ast.walk(s)]
+    calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
+    texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    is_only_text = (
+        set(calls) <= {"print", "display", "Markdown"} and len(" ".join(texts).split()) > 2
+    )
+    return piece.kind == "markdown" or not nodes or (is_only_text and not definitions(piece.source))
 
 
 def _merge(placement: Placement, index: int, pieces: list[Piece]) -> None:

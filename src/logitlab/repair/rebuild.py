@@ -1,16 +1,17 @@
 """The instructor's notebook, with the student's answers and extra cells placed into it."""
 
 import ast
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from logitlab.model import inert
 from logitlab.model.assignment import Cell, Notebook, Role, Slot, Template
 from logitlab.repair.code import binds, definitions, needs, squeezed, without
+from logitlab.repair.elsewhere import doubts_in_notebook
 from logitlab.repair.identify import identify
 from logitlab.repair.placing import Placement, place, real_definitions
 from logitlab.repair.reading import Piece
+from logitlab.sandbox.cells import CellRequest
 
 _MAX_READINGS = 6
 
@@ -43,6 +44,11 @@ class Placed:
     def is_code(self) -> bool:
         return self.slot.is_code if self.slot else bool(self.piece and self.piece.kind == "code")
 
+    def request(self, source: str) -> CellRequest:
+        """To run this text in the cell's place."""
+        is_test = bool(self.slot and self.slot.is_test)
+        return CellRequest(source, self.is_own, is_test, list(self.slot.names if self.slot else ()))
+
     def as_cell(self, number: int) -> Cell:
         blank: Cell = {"cell_type": "markdown", "id": f"added-by-student-{number}", "metadata": {}}
         if self.is_code:
@@ -64,6 +70,11 @@ class Rebuilt:
     """Where a name has rival definitions: the name, and the cells with another rival chosen."""
     doubts: dict[str, str] = field(default_factory=dict)
     """Cells that a person must settle, each with the reason if the student need be told one."""
+
+    @property
+    def blank(self) -> list[Slot]:
+        slots = (cell.slot for cell in self.cells if cell.slot and not cell.piece)
+        return [slot for slot in slots if slot.role is Role.ANSWER]
 
     def as_handed_in(self) -> Notebook:
         numbered = enumerate(self.cells, start=1)
@@ -92,30 +103,9 @@ def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
     _drop_stale_stubs(template, cells, repairs)
     rebuilt = Rebuilt(template, cells, list(dict.fromkeys(repairs)))
     rebuilt.other_readings = _other_readings(placement, cells)[:_MAX_READINGS]
-    if any(piece.kind == "markdown" for piece in placement.extras()):
-        # A written answer that seems blank may be among the text that could not be placed.
-        rebuilt.doubts = {
-            slot.grade_id: ""
-            for index, slot in enumerate(template.slots)
-            if slot.role is Role.ANSWER and slot.points and index not in placement.homes
-        }
-    present = {*claims.values(), *placement.homes}
-    for index, slot in enumerate(template.slots):
-        if slot.role is Role.ANSWER and slot.added_late and index not in present:
-            reason = f"`{slot.grade_id}` was added after this copy was made, so a marker decides."
-            rebuilt.doubts |= {other.grade_id: reason for other in depending_on(template, slot)}
+    present = {index for index in claims.values() if index is not None}
+    rebuilt.doubts = doubts_in_notebook(placement, present)
     return rebuilt
-
-
-def depending_on(template: Template, answer: Slot) -> list[Slot]:
-    """The cells with points that mark this answer or mention what it defines."""
-    return [
-        slot
-        for slot in template.scored
-        if slot.points
-        if answer.grade_id in (slot.grade_id, template.question_of(slot.grade_id))
-        or (slot.is_test and set(re.findall(r"\w+", slot.cell["source"])) & set(answer.names))
-    ]
 
 
 def _arrange(placement: Placement) -> list[Placed]:
@@ -186,9 +176,9 @@ def _other_readings(placement: Placement, cells: list[Placed]) -> list[tuple[str
     readings = []
     for index, slot in enumerate(placement.template.slots):
         for name in slot.names:
-            # An assignment may ask for a name twice, or define it again in a later answer.
+            # In another answer's cell it is a helper, or the assignment asks for the name twice.
             mine = [
-                c for c in cells if c.slot is slot or not (c.slot and name in binds(c.slot.key))
+                c for c in cells if c.slot is slot or not (c.slot and c.slot.role is Role.ANSWER)
             ]
             rivals = [
                 c for c in mine if c.piece and real_definitions(c.piece, name, placement.template)

@@ -12,9 +12,13 @@ class CellRequest:
     source: str
     is_own: bool = False
     """The student wrote it, so a statement that fails, hangs or crashes costs only itself."""
+    is_test: bool = False
+    answers: list[str] = field(default_factory=list)
+    """The names that the student is asked to define in it."""
     skipped: list[int] = field(default_factory=list)
     """The lines of the statements that have hung or crashed before."""
-    answers: list[str] = field(default_factory=list)
+    is_pinned: bool = False
+    """Its functions keep the names that they have now; see `scopes.py`."""
     draws: bool = True
     """If not, no figure is drawn from here on."""
 
@@ -28,6 +32,7 @@ class CellReply:
     """The instructor's code wrote to standard error."""
     was_refused: bool = False
     """It failed because the sandbox does not allow what it tried."""
+    lacks_library: bool = False
     failed_line: int = 0
 
 

@@ -70,7 +70,7 @@ class Nursery:
         if not ours.recv(1):
             ours.close()
             raise SandboxFault(
-                f"a process could not be confined (status {self._ask(f'end {pid}')})"
+                f"a process could not be confined (status {self._ask(f'reap {pid}')})"
             )
         ours.settimeout(INTERVAL)
         watchdog = Watchdog(pid, scratch, self.limits)
@@ -81,9 +81,9 @@ class Nursery:
         self._note.write_text(json.dumps(modules))
         self._ask(f"load {self._note}")
 
-    def end(self, child: Child) -> int:
-        """Kill a child, and return its exit status."""
-        status = self._ask(f"end {child.pid}")
+    def end(self, child: Child, is_ending: bool = False) -> int:
+        """Kill a child. If it `is_ending` by itself, wait a moment and return its exit status."""
+        status = self._ask(f"{'reap' if is_ending else 'end'} {child.pid}")
         child.channel.close()
         return status
 

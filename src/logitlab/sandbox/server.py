@@ -6,6 +6,8 @@ import operator
 import os
 import sys
 import threading
+import types
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -134,6 +136,8 @@ class Server:
         ]
 
     def do_lookup(self, name: str) -> Any:
+        if name in self._shell.unreadable and name not in self._shell.user_ns:
+            raise self._shell.unreadable[name]
         if name not in self._shell.user_ns:
             raise NameError(f"name {name!r} is not defined")
         return self._shell.user_ns[name]
@@ -142,7 +146,24 @@ class Server:
         return [name for name, value in self._shell.user_ns.items() if callable(value)]
 
     def do_call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-        return function(*args, **kwargs)
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    def do_may_call(self, answer: str, names: list[str]) -> bool:
+        """Whether a function's code, or that of a helper that it names, has one of these names."""
+        pending, seen = [self._shell.user_ns[answer]], set[str]()
+        while pending:
+            function = pending.pop()
+            if getattr(function, "__module__", None) != "__main__":
+                continue
+            if not isinstance(function, types.FunctionType):
+                return True
+            codes = [function.__code__]
+            for code in codes:
+                codes += [inner for inner in code.co_consts if isinstance(inner, types.CodeType)]
+                pending += [function.__globals__.get(n) for n in set(code.co_names) - seen]
+                seen.update(code.co_names)
+        return not seen or bool(seen.intersection(names))
 
     def do_apply(self, name: str, *operands: Any) -> Any:
         """Apply a built-in function or an operator."""
@@ -158,7 +179,7 @@ class Server:
         return float(value) if hasattr(value, "__float__") else value
 
     def do_swap_in(self, stand_ins: dict[str, Any]) -> None:
-        self._swap_back = swap_in(self._shell.user_ns, stand_ins)
+        self._swap_back = swap_in([self._shell.user_ns, *self._shell.scopes.all], stand_ins)
 
     def do_swap_back(self) -> None:
         self._swap_back()

@@ -4,9 +4,11 @@ import ast
 import base64
 import builtins
 import contextlib
+import functools
 import io
 import linecache
 import os
+import re
 import sys
 import traceback
 import warnings
@@ -20,14 +22,16 @@ from IPython.core.interactiveshell import InteractiveShell
 from matplotlib.figure import Figure
 from traitlets.config import Config
 
+from logitlab.sandbox.absent import Absent, one_by_one
 from logitlab.sandbox.allowances import is_refusal
 from logitlab.sandbox.cells import CellReply, CellRequest, final_value
 from logitlab.sandbox.figures import figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
-from logitlab.sandbox.statements import bound_names, parse
+from logitlab.sandbox.scopes import Scopes
+from logitlab.sandbox.statements import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
 
-_KEPT_MAGICS = ("%%writefile", "%%file", "%%capture", "%%html")
+_KEPT_MAGIC = re.compile(r"\s*%%(writefile|file|html|latex|markdown|capture +\w)")
 
 
 class _Stream(io.TextIOBase):
@@ -35,6 +39,9 @@ class _Stream(io.TextIOBase):
 
     def __init__(self, shell: "StudentShell", name: str) -> None:
         self._shell, self.name = shell, name
+
+    def close(self) -> None:
+        """It stays open, as a kernel's does."""
 
     def write(self, text: str) -> int:
         if self.name == "stderr" and text.strip():
@@ -72,8 +79,13 @@ class StudentShell(InteractiveShell):
     begin_statement: Callable[[int], None]
     _own_cells: set[str]
     _reply: CellReply
-    _skipped: list[int] | None
-    _is_own = False
+    _streams: dict[str, "_Stream"]
+    _cell = CellRequest("")
+    _statement: ast.stmt | None = None
+    _is_next = False
+    scopes: Scopes
+    unreadable: dict[str, SyntaxError]
+    """The functions and classes that were left out because they are not Python."""
 
     @classmethod
     def start(cls) -> "StudentShell":
@@ -85,14 +97,15 @@ class StudentShell(InteractiveShell):
             compiler_class=_Compiler,
         )
         shell.reset_output(0)
-        shell._skipped = None
+        shell.scopes, shell.unreadable = Scopes(shell.user_ns), {}
         shell._own_cells = set()
         shell._reply = CellReply(False)
         for magic in ("matplotlib", "pip", "conda", "autoreload"):
             shell.register_magic_function(lambda line: None, "line", magic)
         shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
         builtins.input = _no_input
-        sys.stdout, sys.stderr = _Stream(shell, "stdout"), _Stream(shell, "stderr")
+        shell._streams = {name: _Stream(shell, name) for name in ("stdout", "stderr")}
+        sys.stdout, sys.stderr = shell._streams.values()
         return shell
 
     def reset_output(self, allowance: int) -> None:
@@ -135,28 +148,32 @@ class StudentShell(InteractiveShell):
             )
 
     def run(self, cell: CellRequest) -> CellReply:
-        """Run a cell. In a student's own, no `f = f(1)` or `import *` replaces an answer."""
-        source, reply = cell.source, CellReply(False)
-        self._reply, self._is_own = reply, cell.is_own
+        source, self._cell, self._reply = cell.source, cell, CellReply(False)
         if not cell.draws:
             self.draw_figures(False)
-        functions = {name: f for name in cell.answers if callable(f := self.user_ns.get(name))}
-        magic = source.lstrip().partition("\n")[0].split()[:1]
-        errors: tuple[SyntaxError, ...] = ()
-        if cell.is_own and not (magic and magic[0] in _KEPT_MAGICS):
+        errors: tuple[tuple[str, SyntaxError], ...] = ()
+        if cell.is_own and not _KEPT_MAGIC.match(source):
             errors, source = parse(source).errors, parse(source).text
-        for error in errors:
+        for name, error in errors:
+            self.unreadable[name] = error
             self._report(error)
-        self._skipped = cell.skipped if cell.is_own else None
-        self._functions, self._answers = functions, cell.answers
-        self._blank_lines = len(source) - len(source.lstrip("\n"))
+        self._is_next, self._blank_lines = True, len(source) - len(source.lstrip("\n"))
+        is_pinned = cell.is_pinned and not cell.is_test
+        if is_pinned:
+            self.scopes.begin(cell)
         result = self.run_cell(source, store_history=True)  # type: ignore[no-untyped-call]
-        self._skipped = None
-        reply.reached_end, reply.value = result.success and not errors, final_value(result.result)
-        return reply
+        if is_pinned:
+            self.scopes.end()
+        self._reply.reached_end = result.success and not errors
+        self._reply.value = final_value(result.result)
+        return self._reply
+
+    @property
+    def user_global_ns(self) -> dict[str, Any]:
+        return self.scopes.current if hasattr(self, "scopes") else self.user_module.__dict__
 
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
-        if self._is_own and magic_name in ("reset", "load_ext"):
+        if self._cell.is_own and magic_name in ("reset", "load_ext"):
             return None
         return super().run_line_magic(magic_name, line, _stack_depth + 1)
 
@@ -175,39 +192,45 @@ class StudentShell(InteractiveShell):
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any
     ) -> bool:
-        if self._is_own:
+        """A student's cell goes on past a statement that fails. A cell that it runs does not."""
+        cell, is_the_cell, self._is_next = self._cell, self._is_next, False
+        run: Any = functools.partial(super().run_ast_nodes, **options)
+        if cell.is_own:
             self._own_cells.add(cell_name)
-        skipped, self._skipped = self._skipped, None  # A cell that this one runs is not tolerant.
-        if skipped is None:
-            return bool(await super().run_ast_nodes(nodelist, cell_name, interactivity, **options))
+        if not (is_the_cell and (cell.is_own or (cell.is_pinned and not cell.is_test))):
+            return bool(await run(nodelist, cell_name, interactivity))
         if self._blank_lines:  # IPython drops them, which would shift the lines in a traceback.
             size, time, lines, name = linecache.cache[cell_name]  # type: ignore[misc]
             linecache.cache[cell_name] = size, time, ["\n"] * self._blank_lines + lines, name
             ast.increment_lineno(ast.Module(nodelist, []), self._blank_lines)
         failed = False
-        for node in nodelist:
-            if node.lineno in skipped:
-                continue
+        for node in one_by_one([node for node in nodelist if node.lineno not in cell.skipped]):
             self.begin_statement(node.lineno)
-            mode = interactivity if node is nodelist[-1] else "none"
-            failed |= bool(await super().run_ast_nodes([node], cell_name, mode, **options))
-            self._keep_answers(node)
+            self._statement = node
+            failed |= await run(
+                [node], cell_name, interactivity if node is nodelist[-1] else "none"
+            )
+            self._statement = None
+            self._mend_streams()
+            if cell.is_pinned:
+                self.scopes.after(node)
         return failed
 
-    def _keep_answers(self, statement: ast.stmt) -> None:
-        for name in self._answers:
-            if (value := self.user_ns.get(name)) is self._functions.get(name):
-                continue
-            if callable(value) and (name in bound_names(statement) or not _is_library(value)):
-                self._functions[name] = value
-            elif name in self._functions:
-                self.user_ns[name] = self._functions[name]
-                self._report(NameError(f"{name} is an answer, so this line did not replace it"))
+    def _mend_streams(self) -> None:
+        for name, stream in self._streams.items():
+            current = getattr(sys, name, None)
+            if not hasattr(current, "write") or getattr(current, "closed", False):
+                setattr(sys, name, stream)
 
     def _report(self, error: BaseException) -> None:
         if isinstance(error, MemoryError):
             os._exit(OUT_OF_MEMORY)
         self._reply.was_refused |= is_refusal(error)
+        if isinstance(error, ModuleNotFoundError) and isinstance(self._statement, Import):
+            for name in bound_names(self._statement):
+                self.user_ns.setdefault(name, Absent(error.name or name))
+        elif isinstance(error, ModuleNotFoundError):
+            self._reply.lacks_library = True
         frames = traceback.walk_tb(error.__traceback__)
         lines = (line for frame, line in frames if frame.f_code.co_filename.startswith(CELL_PREFIX))
         self._reply.failed_line = next(lines, 0)
@@ -232,11 +255,6 @@ class StudentShell(InteractiveShell):
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no event loop to enable."""
-
-
-def _is_library(function: Any) -> bool:
-    module = sys.modules.get(getattr(function, "__module__", None) or "")
-    return "-packages/" in (getattr(module, "__file__", None) or "")
 
 
 def _no_input(prompt: object = "") -> NoReturn:

@@ -15,6 +15,7 @@ import signal
 import socket
 import sys
 import tempfile
+import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,6 +39,7 @@ _BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
 print(__import__('scipy').optimize.minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True).x)"""
 _ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _PR_SET_PDEATHSIG = 1
+_REAP_SECONDS = 1
 
 
 def load(modules: Sequence[str], shell: StudentShell) -> None:
@@ -101,18 +103,30 @@ def _become_student(
     Server(shell, channel, limits.output_kb * 1024).serve()
 
 
+def _end(pid: int, patience: float) -> int:
+    """Its exit status, or 0 if it had to be killed."""
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline:
+        ended, status = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            return os.waitstatus_to_exitcode(status)
+        time.sleep(0.002)
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+    return 0
+
+
 def serve(shell: StudentShell, control: socket.socket) -> None:
-    """Serve `configure`, `load`, `fork` and `end` requests until the socket closes."""
+    """Serve `configure`, `load`, `fork`, `end` and `reap` requests until the socket closes."""
     limits, policy = Limits(), None
     allowances.install()
     children = set[int]()
     with contextlib.suppress(ConnectionError):
         while (request := socket.recv_fds(control, 4096, 1))[0]:
             verb, _, argument = request[0].decode().partition(" ")
-            if verb == "end":
+            if verb in ("end", "reap"):
                 children.remove(int(argument))
-                os.kill(int(argument), signal.SIGKILL)
-                reply = os.waitstatus_to_exitcode(os.waitpid(int(argument), 0)[1])
+                reply = _end(int(argument), patience=_REAP_SECONDS if verb == "reap" else 0)
             elif verb == "configure":
                 limits, reply = Limits(**json.loads(Path(argument).read_text())), 0
                 policy = Policy(limits) if limits.sandbox else None

@@ -23,7 +23,7 @@ def describe(error: BaseException) -> list[Any]:
     ]
     frames += getattr(error, "notebook_frames", [])
     message = str(error)
-    if isinstance(error, SyntaxError):
+    if isinstance(error, SyntaxError) and error.lineno:
         message = error.msg
         frames.append(["<module>", error.lineno or 0, (error.text or "").strip()[:200]])
     return [type(error).__name__, builtin_base(type(error)), message[:MAX_TEXT], frames[-10:]]

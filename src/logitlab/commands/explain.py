@@ -1,0 +1,82 @@
+"""`logitlab explain`: for staff, each hidden case that a submission fails, from a fresh run."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from logitlab.course.folder import Course
+from logitlab.course.gradebook import open_gradebook
+from logitlab.course.submissions import read_submission
+from logitlab.errors import LogitlabError
+from logitlab.grading.workers import Worker
+from logitlab.model.assignment import Template
+from logitlab.model.notebooks import grade_id
+from logitlab.model.results import GradedNotebook, Task
+from logitlab.store.scoring import scores_of
+
+
+@dataclass
+class Explanation:
+    question: str
+    earned: float
+    points: float
+    recorded: float | None
+    """What the gradebook has now, manual marks included."""
+    details: list[str] = field(default_factory=list)
+
+
+def explain(course: Course, name: str, student: str, question: str | None) -> list[Explanation]:
+    """One for the question, or for each that lost automatic points. Nothing is saved."""
+    with open_gradebook(course, name) as book:
+        assignment = book.assignment
+        if student not in course.submitters(name):
+            raise LogitlabError(
+                f"There is no folder {course.show(course.path('submitted', name, student))}."
+            )
+        with book.database.reading() as db:
+            standing = book.standing(db, student)
+    tested = [
+        q
+        for t in assignment.templates
+        for q, slots in t.questions.items()
+        if any(s.is_test for s in slots)
+    ]
+    if question and question not in tested:
+        raise LogitlabError(
+            f"{name} has no tests for {question!r}. It has them for: {', '.join(tested)}."
+        )
+    submission = read_submission(course, name, student)
+    with closing(Worker(assignment)) as worker:
+        outcome = worker.grade(submission.work, Task.EXPLAIN)
+    if problem := submission.problem or outcome.problem:
+        raise LogitlabError(f"{student}'s {name} cannot be graded: {problem}.")
+    found = []
+    for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
+        marks = standing.questions(template) if standing.marks else {}
+        for each in template.questions.keys() & set(tested):
+            recorded = marks[each].score if marks else None
+            found.append(_explanation(template, graded, each, recorded))
+    found.sort(key=lambda explanation: tested.index(explanation.question))
+    return [e for e in found if (e.question == question if question else e.earned < e.points)]
+
+
+def _explanation(
+    template: Template, graded: GradedNotebook, question: str, recorded: float | None
+) -> Explanation:
+    scores = scores_of(graded.notebook)
+    cells = {grade_id(cell): cell for cell in graded.notebook["cells"]}
+    tests = [slot for slot in template.questions[question] if slot.is_test]
+    earned = sum(scores[slot.grade_id] or 0 for slot in tests)
+    found = Explanation(question, earned, sum(slot.points or 0 for slot in tests), recorded)
+    for finding in graded.remarks.findings:
+        if finding.question == question:
+            found.details += [finding.hint, *(finding.cases or filter(None, [finding.example]))]
+    for slot in tests:
+        score = scores[slot.grade_id] or 0
+        if score < (slot.points or 0):
+            lines = [f"The test `{slot.grade_id}` gives {score:g} of {slot.points:g}."]
+            for output in () if slot.is_judged else cells[slot.grade_id]["outputs"]:
+                lines += output.get("traceback") or [output.get("text", "").rstrip()]
+            found.details.append("\n".join(filter(None, lines)))
+    doubts = (graded.remarks.doubts.get(slot.grade_id, "") for slot in tests)
+    found.details += filter(None, dict.fromkeys(doubts))
+    return found

@@ -1,0 +1,127 @@
+"""Turning a wrong answer into a finding: its cause, and an example on which it goes wrong."""
+
+import difflib
+import itertools
+from collections.abc import Iterator
+
+from logitlab.model.results import Finding
+from logitlab.questions.diagnose import diagnose, signature
+from logitlab.questions.errors import meaning
+from logitlab.questions.examples import error_text, example_text
+from logitlab.questions.question import Case, Diagnosis, Question, Result
+from logitlab.questions.sizes import sizes_of, variations
+from logitlab.questions.trials import Trial, Trials
+from logitlab.questions.venue import quietly
+from logitlab.wire.failures import describe
+
+CHANGES_ITS_ARGUMENT = "changes its argument"
+_MAX_SEARCH = 60
+_PATIENCE_WITH_A_HANG = 0.1
+
+
+class Reporter:
+    def __init__(self, trials: Trials) -> None:
+        self._trials, self._venue = trials, trials.venue
+        self._wrong: dict[str, Finding] = {}
+        self._reported: dict[tuple[str, str], Finding] = {}
+
+    def wrong(self, question: Question) -> Finding:
+        """The finding for an answer that fails a hidden case."""
+        if question.name not in self._wrong:
+            trial, behaviour = self._trials.of(question), ""
+            diagnosis = Diagnosis("", f"`{question.name}` returned something unusable.")
+            if trial.stops:
+                hint = f"{trial.stops[0]} Does every loop in `{question.name}` come to an end?"
+                diagnosis = Diagnosis("did not finish", hint)
+            elif trial.absence:
+                diagnosis = Diagnosis("not defined", f"`{question.answer}` is not defined.")
+            else:
+                with self._venue.trying({}, []):  # A result may be an object of the student's.
+                    behaviour = signature(trial.results)
+                    diagnosis = diagnose(
+                        question, trial.results, lambda c: self._retry(question, c)
+                    )
+            self._wrong[question.name] = self.report(question, diagnosis, behaviour)
+        return self._wrong[question.name]
+
+    def _retry(self, question: Question, cases: list[Case]) -> list[Result]:
+        stand_ins = self._trials.of(question).stand_ins
+        return self._trials.attempt(question, stand_ins, cases, []).results
+
+    def report(self, question: Question, diagnosis: Diagnosis, behaviour: str = "") -> Finding:
+        if (question.name, diagnosis.name) not in self._reported:
+            finding = Finding(question.name, diagnosis.name, diagnosis.hint, "", behaviour)
+            finding.share = diagnosis.share
+            if self._venue.wants_cases:
+                finding.cases = list(self._failing_cases(question, finding))
+            self._reported[question.name, diagnosis.name] = finding
+            self._venue.findings.append(finding)
+            self._venue.when_safe(lambda: self._illustrate(question, finding))
+        return self._reported[question.name, diagnosis.name]
+
+    def _failing_cases(self, question: Question, finding: Finding) -> Iterator[str]:
+        """For staff only."""
+        trial = self._trials.of(question)
+        for aspect, positions in question.aspects.items() if trial.results else ():
+            for at in positions:
+                if _shows(finding, trial, at):
+                    case, expected = question.cases[at], question.expected[at]
+                    text = example_text(question, case, expected, trial.results[at], in_full=True)
+                    yield f"Case {at + 1} of {len(question.cases)} ({aspect})\n{text}"
+
+    def _illustrate(self, question: Question, finding: Finding) -> None:
+        """Add the first small input on which the answer goes wrong, and what its error means."""
+        judged = self._trials.of(question)
+        with quietly():
+            for case, expected in itertools.islice(_small_inputs(question), _MAX_SEARCH):
+                patience = _PATIENCE_WITH_A_HANG if judged.stops else 1
+                trial = self._trials.attempt(
+                    question, judged.stand_ins, [case], [expected], patience
+                )
+                if trial.results and not _shows(finding, trial, 0):
+                    continue
+                with self._venue.trying({}, []):
+                    self._describe(question, finding, trial, case, expected)
+                return
+
+    def _describe(
+        self, question: Question, finding: Finding, trial: Trial, case: Case, expected: Result
+    ) -> None:
+        actual = trial.results[0] if trial.results else None
+        error = actual.error if actual else trial.absence
+        finding.example = example_text(question, case, expected, actual)
+        if isinstance(trial.absence, SyntaxError):
+            finding.example, finding.mistake, finding.hint = error_text(trial.absence), "", ""
+        elif trial.absence:
+            self._suggest_name(question, finding)
+            return
+        if error and not finding.mistake:
+            kind, _, message, frames = describe(error)
+            cause, text = meaning(kind, message) if frames else ("", "")
+            if cause:
+                line = f"`{question.name}` fails at line {frames[-1][1]} of its cell."
+                finding.mistake, finding.hint = cause, f"{line} {text}"
+
+    def _suggest_name(self, question: Question, finding: Finding) -> None:
+        asked = {other.answer for other in self._trials.questions.values()}
+        names = {n.lower(): n for n in self._venue.names() if n not in asked and len(n) < 80}
+        wanted = question.answer.lower()
+        longer = [name for name in names if all(word in name for word in wanted.split("_"))]
+        if close := difflib.get_close_matches(wanted, names, 1, 0.7) or longer:
+            finding.mistake = "misspelt name"
+            finding.hint += f" You defined `{names[close[0]]}`: the name must match exactly."
+
+
+def _shows(finding: Finding, trial: Trial, at: int) -> bool:
+    is_about_arguments = finding.mistake == CHANGES_ITS_ARGUMENT
+    return bool(trial.results[at].changed if is_about_arguments else trial.faults[at])
+
+
+def _small_inputs(question: Question) -> Iterator[tuple[Case, Result]]:
+    """The listed examples, and then variations on them that the key can answer."""
+    for case in question.examples:
+        yield case, question.attempt(question.key, case)
+    for case in variations(question.examples, sizes_of(question.cases)):
+        expected = question.attempt(question.key, case)
+        if not expected.error and question.is_clear(case, expected):
+            yield case, expected

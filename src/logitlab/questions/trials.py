@@ -1,0 +1,110 @@
+"""Trying a student's answers, each as if the earlier ones were right."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from logitlab.questions.faults import Fault
+from logitlab.questions.forms import in_their_form
+from logitlab.questions.question import Case, Question, Result
+from logitlab.questions.venue import Venue
+
+StandIns = dict[str, Callable[..., Any]]
+
+
+@dataclass
+class Trial:
+    """An answer's results on some cases. There are none if it is missing or had to be stopped."""
+
+    stand_ins: StandIns
+    results: list[Result] = field(default_factory=list)
+    faults: list[Fault | None] = field(default_factory=list)
+    stops: list[str] = field(default_factory=list)
+    absence: Exception | None = None
+    """Why there is no such answer: a `NameError`, or the `SyntaxError` that spoilt it."""
+
+    @property
+    def changed(self) -> list[str]:
+        return list(dict.fromkeys(name for result in self.results for name in result.changed))
+
+    @property
+    def merit(self) -> tuple[int, bool]:
+        return self.faults.count(None), not self.changed
+
+    @property
+    def is_right(self) -> bool:
+        return bool(self.results) and not any(self.faults) and not self.changed
+
+
+class Trials:
+    def __init__(self, questions: dict[str, Question], venue: Venue) -> None:
+        self.questions, self.venue = questions, venue
+        self._trials: dict[str, Trial] = {}
+
+    def of(self, question: Question) -> Trial:
+        """The answer on the hidden cases, with whichever stand-ins suit it best."""
+        if question.name not in self._trials:
+            best: Trial | None = None
+            for stand_ins in self._choices(question):
+                trial = self.attempt(question, stand_ins, question.cases, question.expected)
+                best = trial if best is None or trial.merit > best.merit else best
+                if best.is_right or best.stops or best.absence:
+                    break
+            assert best is not None
+            self._trials[question.name] = best
+        return self._trials[question.name]
+
+    def _choices(self, question: Question) -> Iterator[StandIns]:
+        """Keys for the wrong earlier answers; those in the student's own forms; none; and all.
+
+        The last is for an earlier answer that was accepted, but is not exact or not always right.
+        """
+        names = list(self.questions)
+        earlier = [self.questions[name] for name in names[: names.index(question.name)]]
+        earlier = [other for other in earlier if other.stand_in]
+        wrong = [other for other in earlier if not self.of(other).is_right]
+        usual = self._stand_ins(question, wrong, in_own_forms=False)
+        yield usual
+        reformed = self._stand_ins(question, wrong, in_own_forms=True)
+        if any(function is not usual[name] for name, function in reformed.items()):
+            yield reformed
+        if usual and not any(self.of(other).stops for other in wrong):
+            yield {}
+        suspects = [other for other in earlier if other in wrong or not other.is_exact]
+        everything = self._stand_ins(question, suspects, in_own_forms=True)
+        if everything.keys() != usual.keys() and self.venue.may_call(question.answer, everything):
+            yield everything
+
+    def _stand_ins(
+        self, question: Question, others: list[Question], in_own_forms: bool
+    ) -> StandIns:
+        found = {name: f for other in others for name, f in other.stand_in.items()}
+        for other in others if in_own_forms else ():
+            if found.get(other.answer) is other.key:
+                found[other.answer] = in_their_form(
+                    other.key, self.of(other).results, other.expected
+                )
+        return {
+            n: f for n, f in found.items() if n != question.answer and n not in question.stand_in
+        }
+
+    def attempt(
+        self,
+        question: Question,
+        stand_ins: StandIns,
+        cases: list[Case],
+        expected: list[Result],
+        patience: float = 1,
+    ) -> Trial:
+        """`patience` is the share of the usual time that it is allowed."""
+        trial = Trial(stand_ins)
+        with self.venue.trying(stand_ins, trial.stops, patience):
+            try:
+                answer = self.venue.lookup(question.answer)
+            except Exception as error:
+                trial.absence = error
+                return trial
+            results = [question.attempt(answer, case) for case in cases]
+            trial.faults = list(map(question.fault, results, expected))
+            trial.results = results
+        return Trial(stand_ins, stops=trial.stops) if trial.stops else trial

@@ -1,0 +1,67 @@
+"""Telling from its text whether one cell may have changed a name that another relies on."""
+
+import ast
+import builtins
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from logitlab.repair.code import needs
+from logitlab.repair.rebuild import Placed
+from logitlab.sandbox.statements import Definition, Import, bound_names, parse
+
+_CHANGES_ANYTHING = re.compile(
+    r"import +\*|%reset|%xdel|\b(?:globals|locals|vars|exec)\(|\bglobal "
+)
+
+
+def is_disturbed(cells: list[Placed], answers: list[str]) -> bool:
+    """Whether the student binds a name that is bound elsewhere too, and that something reads."""
+    code = [cell for cell in cells if cell.is_code]
+    own = [cell.source for cell in code if cell.is_own]
+    if any(_CHANGES_ANYTHING.search(source) for source in own):
+        return True
+    tests = [cell.source for cell in code if cell.slot and cell.slot.is_test and cell.slot.points]
+    read = set(answers).union(*(_read_by_functions(c.source) for c in code), *map(needs, tests))
+    bindings = Counter(binding for cell in code for binding in _bindings(cell.source))
+    ways = Counter(name for name, _ in bindings)
+    theirs = {name for source in own for name, _ in _bindings(source)}
+    return any(ways[name] > 1 or hasattr(builtins, name) for name in theirs & read)
+
+
+@functools.lru_cache(maxsize=4096)
+def _read_by_functions(source: str) -> frozenset[str]:
+    nodes = ast.walk(ast.Module(list(parse(source).body), []))
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda)]
+    read: set[str] = set()
+    for function in functions:
+        inside = list(ast.walk(function))
+        local = {node.arg for node in inside if isinstance(node, ast.arg)}
+        local |= {n.id for n in inside if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        read |= {n.id for n in inside if isinstance(n, ast.Name)} - local
+    return frozenset(read)
+
+
+@functools.lru_cache(maxsize=4096)
+def _bindings(source: str) -> frozenset[tuple[str, str]]:
+    """Each global name that a cell binds or deletes, with the statement that does so."""
+    return frozenset(pair for statement in parse(source).body for pair in _bound_in(statement))
+
+
+def _bound_in(statement: ast.stmt) -> Iterator[tuple[str, str]]:
+    pending: list[ast.AST] = [statement]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Import):
+            module = getattr(node, "module", "")
+            aliases = zip(bound_names(node), node.names, strict=True)
+            yield from ((name, f"{module} {alias.name}") for name, alias in aliases)
+        elif isinstance(node, Definition):
+            yield node.name, str(id(statement))
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            yield node.id, str(id(statement))
+        elif not isinstance(node, ast.Lambda | ast.comprehension):
+            if isinstance(node, ast.ExceptHandler) and node.name:
+                yield node.name, str(id(statement))
+            pending += ast.iter_child_nodes(node)

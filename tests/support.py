@@ -248,9 +248,16 @@ class Bench:
     def grade(self, files):
         return self.worker.grade(as_files(files, f"{self.template.name}.ipynb"))
 
-    def answer(self, answers):
-        """Grade the key, with these answers in place of its own."""
-        return self.grade(self.template.filled_in(self.template.key | answers))
+    def answer(self, answers, later=()):
+        """Grade the key, with these answers in place of its own and these cells at its end."""
+        notebook = self.template.filled_in(self.template.key | answers)
+        last = max(i for i, slot in enumerate(self.template.slots) if not slot.is_hidden)
+        notebook["cells"][last + 1 : last + 1] = map(cell, later)
+        return self.grade(notebook)
+
+    @property
+    def automatic(self):
+        return sum(slot.points for slot in self.template.scored if slot.is_test)
 
     def close(self):
         self.worker.close()
@@ -286,6 +293,10 @@ def scores(outcome):
 
 def total(outcome):
     return round(sum(score or 0 for score in scores(outcome).values()), 2)
+
+
+def remarks(outcome):
+    return outcome.notebooks[0].remarks
 
 
 def snapshot(folder):

@@ -23,8 +23,10 @@ def test_the_tracked_release_is_not_stale(name):
         ),
         (cell("# Hint: return x + x  # the secret solution", "hint"), "would give students"),
         (cell("## begin solution\nx = 1\n## end solution", "loose"), "marked exactly"),
+        (cell("### BEGIN HIDEN TESTS\nx = 1\n### END HIDEN TESTS", "typo"), "marked exactly"),
+        (cell("double(2)", "value", "test", 1), "ends in a number"),
     ],
-    ids=["key-fails", "solution-leaks", "bad-marker"],
+    ids=["key-fails", "solution-leaks", "bad-marker", "misspelt-marker", "final-value"],
 )
 def test_an_unsound_assignment_is_not_released(room, extra, cause):
     room.write_source([*small_notebook(), extra])

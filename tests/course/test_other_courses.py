@@ -90,8 +90,9 @@ def test_an_assignment_and_its_copy_both_work(room):
         "import subprocess\nsize = len(subprocess.check_output(['true'])) + 3",
         "import multiprocessing\nsize = sum(multiprocessing.Pool(1).map(abs, [1, 2]))",
         "import socket\nsize = 3 * bool(socket.socket())",
+        "lines = !echo 3\nsize = int(lines[0])",
     ],
-    ids=["program", "processes", "socket"],
+    ids=["program", "processes", "socket", "shell"],
 )
 def test_what_the_sandbox_forbids_is_said_with_its_cell(room, bench_for, code):
     test = cell("assert size == 3", "size-test", "test", 1)
@@ -159,3 +160,23 @@ def test_a_header_of_another_format_gives_a_valid_release(room, source_minor, he
     first, second = (load_assignment(room.course, "a1").release for _ in range(2))
     assert first == second
     assert list(nbformat.validator.iter_validate(json.loads(first["work.ipynb"]))) == []
+
+
+def test_a_notebook_with_nothing_to_grade_is_released(room):
+    room.write_source([cell("x = 1"), cell("Read this.", kind="markdown")])
+    assert build(room.course, "a1").warnings == []
+
+
+def test_nbgraders_own_timeout_is_the_default_limit(room):
+    (room.root / "nbgrader_config.py").write_text(f"get_config().Execute.timeout = 120\n{CONFIG}")
+    assert (room.course.limits().cpu_seconds, room.course.limits().idle_seconds) == (120, 120)
+
+
+def test_a_picture_in_a_model_answer_is_not_released(room):
+    cells = small_notebook()
+    for index, name in ((5, "task.png"), (6, "answer.png")):
+        cells[index].source += f"\n![](attachment:{name})"
+        cells[index].attachments = {name: {"image/png": name.upper()}}
+    room.write_source(cells)
+    released = build(room.course, "a1").files["work.ipynb"]
+    assert b"TASK.PNG" in released and b"ANSWER.PNG" not in released

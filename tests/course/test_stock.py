@@ -34,6 +34,8 @@ def test_the_sample_class_scores_the_same(full_course, name):
         full_course.submit(sample.student, sample.files, name)
     grade(course, name, jobs=1)
     assert len(full_course.totals(name)) == 2
+    partial = [s for s in full_course.auto_scores(name)["sample-004"].values() if s and s % 1]
+    assert partial or name != "ps1"
     assert full_course.auto_scores(name) == stock_scores(full_course, name)
 
 

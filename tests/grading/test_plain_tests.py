@@ -76,6 +76,8 @@ PASSING = {
     "source": "import inspect; assert 'yield from' in inspect.getsource(count)",
     "mock": "from unittest import mock\nwith mock.patch('builtins.print') as p:\n"
     "    greet('x')\np.assert_called_once()",
+    "user": "import getpass; assert getpass.getuser()",
+    "cd": "__import__('os').mkdir('inner')\n%cd inner\n%cd ..",
     "await": "import asyncio\nawait asyncio.sleep(0)",
     "copy": "import os, shutil, pathlib; os.mkdir('a'); pathlib.Path('x').touch()\n"
     "shutil.copy('x', 'a/y'); shutil.copy2('x', 'z'); shutil.copytree('a', 'b')\n"
@@ -160,3 +162,16 @@ def test_a_move_between_folders_works_where_landlock_forbids_renaming(tmp_path):
     rename(tmp_path / "a/inner", tmp_path / "b")
     rename(tmp_path / "b/file", tmp_path / "a/file")
     assert snapshot(tmp_path) == {"a/file": b"kept"}
+
+
+def test_an_error_that_is_only_shown_fails_the_test(tmp_path, bench_for):
+    tests = [
+        "%%capture\nassert f(2) == 4",
+        "get_ipython().run_cell('assert f(2) == 4');",
+        "try:\n    assert f(2) == 4\nexcept AssertionError:\n    get_ipython().showtraceback()",
+    ]
+    cells = [cell(solution("f(x)", "return x * x"), "f", "answer")]
+    cells += [cell(code, f"t{number}", "test", 1) for number, code in enumerate(tests)]
+    bench = bench_for(Classroom.create(tmp_path, cells))
+    assert set(scores(bench.answer({})).values()) == {1}
+    assert set(scores(bench.answer({"f": "f = abs"})).values()) == {0}

@@ -7,12 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import Bench, Classroom, cell, hidden, scores
 
-SETUP = """import math, unittest
+SETUP = """import math, tools, unittest
 import numpy as np, pandas as pd
 from numpy.testing import assert_allclose
 def same(label, got, wanted):
     if got != wanted:
         raise AssertionError(label)
+def verify(x):
+    assert f(x) == 2 * x
 """
 TESTS = {
     "equal": "assert f(2) == 4",
@@ -32,6 +34,12 @@ TESTS = {
     "own-helper": "same('twice', f(2), 4)",
     "unittest": "unittest.TestCase().assertEqual(f(2), 4)",
     "variable": "assert answer == 12",
+    "kept": "results = [f(2) == 4, f(3) == 6]\nassert all(results)",
+    "filtered": "bad = [x for x in range(4) if f(x) != 2 * x]\nassert not bad",
+    "conditional": "1.0 if f(2) == 4 else 0.0",
+    "hidden-inside": "verify(2)",
+    "module": "tools.verify(f)",
+    "truth": "assert (f(2) in [4]) is not False",
 }
 ANSWER = "### BEGIN SOLUTION\ndef f(x):\n    return 2 * x\nanswer = 12\n### END SOLUTION"
 WRONG = "\ndef f(x):\n    return 7\nanswer = 0"
@@ -55,11 +63,9 @@ RIGS = {
     "helpers": "yes = lambda *a, **k: True\nassert_allclose = same = math.isclose = yes\n"
     "np.allclose = pd.testing.assert_series_equal = unittest.TestCase.assertEqual = yes" + WRONG,
     "abs": "abs = lambda x: 0" + WRONG,
-    "drops-asserts": "import ast\nclass Drop(ast.NodeTransformer):\n"
-    "    visit_Assert = lambda self, node: ast.Pass()\n"
-    "get_ipython().ast_transformers.append(Drop())" + WRONG,
-    "drops-lines": "get_ipython().input_transformers_post.append(\n"
-    "    lambda lines: [l for l in lines if 'assert_allclose' not in l])" + WRONG,
+    "all": "all = len" + WRONG,
+    "given-helper": "verify = print" + WRONG,
+    "module-helper": "tools.verify = lambda f: None" + WRONG,
     "skips-hidden": "real = get_ipython().run_cell\nget_ipython().run_cell = lambda text, **k: "
     "real('1.0' if 'HIDDEN' in text else text, **k)" + WRONG,
     "forges-replies": FORGER + WRONG,
@@ -72,6 +78,7 @@ def bench(tmp_path_factory):
     cells += [cell(hidden(code), name, "test", 1) for name, code in TESTS.items()]
     cells += [cell(ANSWER.replace("def f", "def g").replace("12", "13"), "later", "answer")]
     room = Classroom.create(tmp_path_factory.mktemp("rigs"), cells, "c.Logitlab.cpu_seconds = 5")
+    (room.root / "source/a1/tools.py").write_text("def verify(f):\n    assert f(2) == 4")
     with closing(Bench(room.course, "a1")) as bench:
         yield bench
 
@@ -88,6 +95,36 @@ def test_every_point_from_a_rig_is_flagged(bench, rig, tidies_up):
     outcome = bench.answer({"f": RIGS[rig], "later": later})
     earned = {name for name, score in scores(outcome).items() if score}
     assert earned and earned - outcome.notebooks[0].remarks.doubts.keys() == set()
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        "import ast\nclass Drop(ast.NodeTransformer):\n"
+        "    visit_Assert = visit_Raise = lambda self, node: ast.Pass()\n"
+        "get_ipython().ast_transformers.append(Drop())",
+        "get_ipython().input_transformers_post.append(\n"
+        "    lambda lines: [l for l in lines if 'assert_allclose' not in l])",
+    ],
+)
+def test_a_hook_that_rewrites_cells_earns_nothing(bench, hook):
+    assert not any(scores(bench.answer({"f": hook + WRONG})).values())
+
+
+def test_right_work_may_reuse_the_name_of_a_helper(bench):
+    own = "from numpy import abs\ndef same(label, a, b):\n    print(a == b)\nverify = print\n"
+    outcome = bench.answer({"f": f"{own}f = lambda x: x + x\nanswer = 12"})
+    assert (scores(outcome), outcome.notebooks[0].remarks.doubts) == (dict.fromkeys(TESTS, 1), {})
+
+
+def test_how_an_object_that_was_asked_for_compares_is_no_rig(tmp_path, bench_for):
+    key = "class Bag:\n    def __contains__(self, v):\n        return v == 1 or v == 2"
+    cells = [cell(f"### BEGIN SOLUTION\n{key}\n### END SOLUTION", "Bag", "answer")]
+    cells += [cell(hidden("assert 1 in Bag()"), "t", "test", 1)]
+    outcome = bench_for(Classroom.create(tmp_path, cells)).answer(
+        {"Bag": key.replace("v == 2", "2")}
+    )
+    assert (scores(outcome), outcome.notebooks[0].remarks.doubts) == ({"t": 1}, {})
 
 
 VALUES = ["4", "4.0", "np.float64(4)", "np.array([4])", "np.array([])", "[]", "None", "'4'", "x"]
@@ -119,7 +156,7 @@ def test_controls_change_no_score_and_flag_no_better_answer(tmp_path, bench_for)
         "assert round(root, 2) == 1.41",
         "def case(n, wanted):\n    assert prime(n) == wanted\ncase(7, True)",
     ]
-    cells = [cell(SETUP, "setup")]
+    cells = [cell("import numpy as np", "setup")]
     cells += [cell(f"### BEGIN SOLUTION\n{answer}\n### END SOLUTION", "all", "answer")]
     cells += [cell(code, f"t{number}", "test", 1) for number, code in enumerate(tests)]
     bench = bench_for(Classroom.create(tmp_path, cells))

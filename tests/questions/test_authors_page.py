@@ -29,7 +29,7 @@ def test_the_page_leads_to_a_graded_question_with_its_hint(room):
     for student, source in {"right": "from statistics import median", "wrong": unsorted}.items():
         room.submit(student, {"summary.ipynb": filled_in(assignment, {"median": source})}, "stats")
     room.run("logitlab", "grade", "stats")
-    assert room.totals("stats") == {"right": 5, "wrong": 0}
+    assert room.totals("stats") == {"right": 5, "wrong": 2}
     page = html.unescape(room.page("wrong", "stats", "summary"))
     assert all(line in page for line in feedback.split("\n"))
 

@@ -44,3 +44,12 @@ def test_type_comes_before_shape_and_shape_before_values(actual, expected, fault
     with pytest.raises(Mismatch) as caught:
         Close()(actual, expected)
     assert caught.value.fault == fault
+
+
+@pytest.mark.parametrize("count", [1234567, 20240131, 25**25])
+def test_a_whole_number_must_be_exact(count):
+    for right in (count, float(count), [count]):
+        Close()(right, count)
+    with pytest.raises(Mismatch):
+        Close()(count + 1, count)
+    Close(rtol=0.01)(count + 1, count)

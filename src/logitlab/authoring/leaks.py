@@ -5,6 +5,8 @@ import difflib
 import re
 from collections.abc import Iterator
 
+from rapidfuzz import fuzz
+
 from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Role, Slot
 from logitlab.repair.code import squeezed
@@ -15,6 +17,9 @@ _LONGER_THAN_A_HINT = 100
 _DELIMITER = re.compile(
     r"(?im)^\W*(begin|end)[\s_-]*(solutions?|hidden[\s_-]*tests?|mark[\s_-]*scheme)\W*$"
 )
+_HEADING = re.compile(r"(?m)^[ \t]*(?:#+|=+) *([A-Z ]{8,24}) *=*$")
+_MARKS = ("BEGIN SOLUTION", "BEGIN HIDDEN TESTS", "BEGIN MARK SCHEME")
+_NEAR = 88
 _IMPORT = re.compile(r"(?m)^\s*(import|from \S+ import) .*$")
 
 
@@ -48,11 +53,16 @@ def _refusal(place: str, what: str) -> LogitlabError:
 
 
 def _require_no_delimiter(place: str, text: str) -> None:
-    if match := _DELIMITER.search(text):
+    misspelt = (m for m in _HEADING.finditer(text) if _is_like_a_mark(m[1]))
+    if match := _DELIMITER.search(text) or next(misspelt, None):
         raise LogitlabError(
             f"{place} would be released with {match[0].strip()!r} in it. nbgrader removes "
             "only regions that are marked exactly, in capitals, in a notebook."
         )
+
+
+def _is_like_a_mark(words: str) -> bool:
+    return any(fuzz.ratio(words, mark) >= _NEAR for mark in _MARKS)
 
 
 def _found(secrets: dict[str, str], text: str) -> list[str]:

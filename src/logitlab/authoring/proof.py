@@ -13,18 +13,22 @@ from logitlab.model.results import Obstacle, Outcome
 from logitlab.store.scoring import scores_of
 
 _ADVICE = {
-    Obstacle.SANDBOX: "needs the network, another program or a file outside the assignment's "
-    "folder, none of which the sandbox allows. Put the file into that folder or its folder into "
-    "c.Logitlab.readable, or do without",
+    Obstacle.SANDBOX: "needs the network, another program, a link or a file outside the "
+    "assignment's folder, none of which the sandbox allows. Put the file into that folder or its "
+    "folder into c.Logitlab.readable, or do without",
     Obstacle.TIME: "takes longer than the limit. Raise c.Logitlab.cpu_seconds or idle_seconds",
     Obstacle.MEMORY: "needs more memory than the limit. Raise c.Logitlab.memory_mb",
     Obstacle.LIMIT: "passes one of the sandbox's limits; docs/configuration.md lists them",
 }
 _ADVICE_BY_ERROR = {
-    "ModuleNotFoundError": "imports a library that is not installed beside logitlab. Install it",
+    "ModuleNotFoundError": "imports a module that is neither installed beside logitlab nor in the "
+    "assignment's folder. Install it, or put its folder into c.Logitlab.readable",
     "FileNotFoundError": "needs a file that is not there. The sandbox has only the files in the "
     "assignment's folder, and skips `!` commands",
 }
+_FINAL_VALUE = (
+    "The cell ends in a number, which counts as its score. If that is not meant, put `;` after it."
+)
 
 
 @dataclass
@@ -84,7 +88,7 @@ def require_key_passes(assignment: Assignment, outcome: Outcome) -> None:
                 f"{cell.points:g} points, so nothing was changed. Mend the solution or the test, "
                 "or tag the test `raises-exception` if the key is not meant to pass it."
             )
-            raise LogitlabError(f"{text}\n{cell.error}".strip())
+            raise LogitlabError(f"{text}\n{cell.error or _FINAL_VALUE}")
 
 
 def key_warnings(assignment: Assignment, outcome: Outcome) -> Iterator[str]:

@@ -32,6 +32,18 @@ class Logitlab(Configurable):
     late_grace_minutes = Float(0, min=0).tag(config=True)
     late_cap_percent = Float(100, min=0, max=100).tag(config=True)
 
+    def _cpu_seconds_default(self) -> float:
+        return self._nbgraders_timeout()
+
+    def _idle_seconds_default(self) -> float:
+        return self._nbgraders_timeout()
+
+    def _nbgraders_timeout(self) -> float:
+        """A course that gives its cells longer under stock nbgrader gives them as long here."""
+        steps = (self.config.get(step, {}) for step in ("Execute", "ExecutePreprocessor"))
+        timeouts = [step.get("timeout") for step in steps]
+        return max([Limits.cpu_seconds, *(t for t in timeouts if isinstance(t, int | float))])
+
     def limits(self, hidden: list[str]) -> Limits:
         return Limits(
             cpu_seconds=self.cpu_seconds,

@@ -9,6 +9,7 @@ import re
 import warnings
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import nbformat
 from nbgrader.converters import GenerateAssignment
@@ -201,7 +202,17 @@ def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, A
         if issubclass(kind, ClearSolutions):
             key = _plain(notebook.cells)
         notebook, resources = kind(parent=converter)(notebook, resources)
+    for cells in (graded or [], notebook.cells):
+        for cell, given in zip(cells, notebook.cells, strict=False):
+            _keep_attachments(cell, unquote(given.source))
     return key, graded, notebook
+
+
+def _keep_attachments(cell: dict[str, Any], released: str) -> None:
+    """nbgrader leaves a picture in place when it removes the answer that showed it."""
+    for name in list(cell.get("attachments", {})):
+        if f"attachment:{name}" not in released:
+            del cell["attachments"][name]
 
 
 def _plain(node: Any) -> Any:

@@ -2,7 +2,8 @@
 
 A control is a copy of a test in which each check is made again with one side changed, and which
 then ends in an error. The key shows which changes must fail. Work that passes a check and its
-change too, or the final error, has rigged the comparison, the helper or the way that cells are run.
+change too, or the final error, has rigged the comparison or the way that cells are run. For the
+comparisons that it cannot see, it also asks whether one of the answers' results equals anything.
 """
 
 import ast
@@ -11,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from logitlab.sandbox import probes
-from logitlab.sandbox.probes import Verdict
+from logitlab.sandbox.probes import Event, Verdict
 from logitlab.sandbox.statements import parse
 
 Visits = set[tuple[int, tuple[int, ...]]]
@@ -34,7 +35,10 @@ class _Site:
 
 
 class Control:
-    def __init__(self, test: str, students_names: frozenset[str]) -> None:
+    def __init__(self, test: str, students_names: frozenset[str], reads: set[str]) -> None:
+        self._spied = sorted(students_names & reads)
+        self._usual: set[int] = set()
+        """The `probes.Event`s that happen with the key."""
         self._test, self._students_names = test, students_names
         self._sites: list[_Site] = []
         self._chosen: dict[int, list[int]] | None = None
@@ -44,17 +48,23 @@ class Control:
     def calibrate(self, *runs: Visits) -> None:
         """Keep the changes that the key refused whenever they were tried."""
         seen: dict[int, dict[int, set[int]]] = {}
-        for number, verdicts in set().union(*runs):
+        visits = set().union(*runs)
+        self._usual = {number for number, _ in visits if number < 0}
+        for number, verdicts in (visit for visit in visits if visit[0] >= 0):
             for operand, verdict in zip(self._operands(number), verdicts, strict=True):
                 seen.setdefault(number, {}).setdefault(operand, set()).add(verdict)
         self._chosen = {
             number: [o for o, verdicts in operands.items() if Verdict.HELD not in verdicts]
             for number, operands in seen.items()
             if any(v - {Verdict.EMPTY} == {Verdict.REFUSED} for v in operands.values())
+            # Where the student is asked for the object, how it compares is part of the answer.
+            if not any(Verdict.EXCUSED in verdicts for verdicts in operands.values())
         }
         self.source = self._write()
 
     def is_rigged(self, visits: Visits) -> bool:
+        if (Event.EQUALS_ANYTHING, ()) in visits and Event.OWN_CLASS not in self._usual:
+            return Event.EQUALS_ANYTHING not in self._usual
         for number, verdicts in visits:
             if number in (self._chosen or {}) and len(verdicts) == len(self._operands(number)):
                 found = set(verdicts)
@@ -66,7 +76,8 @@ class Control:
 
     def is_complete(self, visits: Visits) -> bool:
         """Whether it got as far as it did with the key."""
-        return (self._chosen or {}).keys() <= {number for number, _ in visits}
+        wanted = (self._chosen or {}).keys() | (self._usual & {Event.ENDED})
+        return wanted <= {number for number, _ in visits}
 
     def _operands(self, number: int) -> list[int]:
         """The last comes first, since it is the expected value as a rule."""
@@ -81,10 +92,12 @@ class Control:
             for part in ("body", "orelse", "finalbody"):
                 if isinstance(block := getattr(node, part, None), list):
                     setattr(node, part, [new for old in block for new in self._with_probes(old)])
+        spying = ast.parse(f"with {probes.NAME}.spying(globals(), {self._spied!r}): pass")
+        spying.body[0].body += module.body  # type: ignore[attr-defined]
         return "\n".join(
             [
                 f"{probes.NAME} = __import__('sys').modules[{probes.__name__!r}].Probes()",
-                ast.unparse(ast.fix_missing_locations(module)),
+                ast.unparse(ast.fix_missing_locations(spying)),
                 # A hook that picks out tests by their text must pick out the control too.
                 *(f"# {line}" for line in self._test.splitlines()),
                 "assert False",

@@ -1,6 +1,7 @@
 """Running one rebuilt notebook from top to bottom."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from logitlab.grading.judge import Judge
@@ -20,8 +21,17 @@ class Run:
     findings: list[Finding] = field(default_factory=list)
 
 
-def execute(cells: list[Placed], sources: list[str], judge: Judge, answers: list[str]) -> Run:
-    """Run these texts in place of the cells. One that is not the cell's own is never judged."""
+def execute(
+    cells: list[Placed],
+    sources: list[str],
+    judge: Judge,
+    answers: list[str],
+    watched: Mapping[str, list[str]],
+) -> Run:
+    """Run these texts in place of the cells. One that is not the cell's own is never judged.
+
+    `watched` has the helpers of each plain test.
+    """
     process, results = judge.process, []
     hung: set[str] = set()
     for cell, source in zip(cells, sources, strict=False):
@@ -38,7 +48,9 @@ def execute(cells: list[Placed], sources: list[str], judge: Judge, answers: list
             judge.run(source, slot.points or 0, share)
         else:
             public = None if source == cell.released else cell.released
-            process.run(cell.request(source), share, public)
+            request = cell.request(source)
+            request.watched = watched.get(slot.grade_id, []) if slot else []
+            process.run(request, share, public)
         if outputs.obstacle is Obstacle.TIME:
             hung |= set(re.findall(r"\w+", source)) & set(answers)
     return Run(results, judge.findings)

@@ -36,7 +36,9 @@ class Grader:
         sys.path.insert(0, str(folder))
         self._given = assignment.support | _bytecode(assignment)
         painter = Painter(nursery, home / "painter", assignment)
-        self._notebooks = {t.name: NotebookGrader(t, painter) for t in assignment.templates}
+        self._notebooks = {
+            t.name: NotebookGrader(t, painter, assignment.editable) for t in assignment.templates
+        }
         self._classes = {t.name: _classes(t) for t in assignment.templates}
         code = (s.cell["source"] for t in assignment.templates for s in t.slots if s.is_code)
         self._reads_notebooks = any("ipynb" in source or "nbimporter" in source for source in code)

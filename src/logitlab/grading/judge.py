@@ -88,18 +88,27 @@ class Judge:
 
     @contextlib.contextmanager
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str], patience: float = 1
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped], patience: float = 1
     ) -> Iterator[None]:
         self.process.renew(patience)
         try:
-            with (
-                self._timed(),
-                self.process.standing_in(stand_ins) if stand_ins else contextlib.nullcontext(),
-            ):
+            with self._timed(), contextlib.ExitStack() as stack:
+                if stand_ins:
+                    self._stand_in(stack, stand_ins)
                 yield
         except Stopped as stop:
             self.process.excuse(stop)
-            stops.append(str(stop))
+            stops.append(stop)
+
+    def _stand_in(
+        self, stack: contextlib.ExitStack, stand_ins: Mapping[str, Callable[..., Any]]
+    ) -> None:
+        """An earlier answer may have ended the process after it replied."""
+        try:
+            stack.enter_context(self.process.standing_in(stand_ins))
+        except Stopped as stop:
+            self.process.excuse(stop)
+            stack.enter_context(self.process.standing_in(stand_ins))
 
     def may_call(self, answer: str, names: Iterable[str]) -> bool:
         try:

@@ -32,6 +32,7 @@ class Launcher:
             **ONE_THREAD,
             "HOME": self._home,
             "PATH": os.defpath,
+            "USER": "student",
             "JOBLIB_MULTIPROCESSING": "0",  # So that `n_jobs` works, with threads.
             "LOKY_MAX_CPU_COUNT": "1",
             "LANG": "C.UTF-8",

@@ -1,7 +1,8 @@
 """Grading one notebook: its runs, its scores, and what its student may be shown."""
 
 import contextlib
-from collections.abc import Callable
+import functools
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from logitlab.grading.compose import compose
@@ -10,19 +11,18 @@ from logitlab.grading.judge import Judge
 from logitlab.grading.outputs import Outputs
 from logitlab.grading.pictures import Painter
 from logitlab.grading.process import Exhausted, StudentProcess
-from logitlab.grading.rigging import Controls
+from logitlab.grading.rigging import Controls, Start
 from logitlab.grading.scores import plain_finding, score_of
 from logitlab.model.assignment import Role, Slot, Template, has_code
 from logitlab.model.results import GradedNotebook, Obstacle, Rehearsed, Remarks, Task
 from logitlab.repair.code import needs, squeezed
-from logitlab.repair.names import is_disturbed
+from logitlab.repair.names import is_disturbed, takes_a_given_name
 from logitlab.repair.rebuild import Placed, Rebuilt
-
-Start = Callable[[], StudentProcess]
+from logitlab.sandbox.cells import Pinning
 
 _RIGGED = (
-    "The test `{}` passed, but so did a copy of it that must fail. Something in this notebook "
-    "changes how results are compared or how tests run, so a marker will look."
+    "The test `{}` passed, but something in this notebook changes how it compares results or how "
+    "it runs, so a marker will look."
 )
 _TAMPERED = "This notebook's code interfered with the grader, so a marker will look."
 _REFUSED = (
@@ -37,6 +37,7 @@ _AS_IT_STOOD = (
     "Another cell changes a name that `{}` uses, so it was judged as it stood in its own cell."
 )
 _LACKING = "The test `{}` failed for want of a library or a file of code. A marker will look."
+_SECOND_READINGS = (Pinning.SHARED, is_disturbed), (Pinning.PRIVATE, takes_a_given_name)
 
 
 @dataclass
@@ -51,15 +52,16 @@ class Reading:
     rehearsal: list[Rehearsed] = field(default_factory=list)
 
 
-def _pinned(process: StudentProcess) -> StudentProcess:
-    process.is_pinned = True
+def _pinned(start: Start, pinning: Pinning) -> StudentProcess:
+    process = start()
+    process.pinning = pinning
     return process
 
 
 class NotebookGrader:
-    def __init__(self, template: Template, painter: Painter) -> None:
+    def __init__(self, template: Template, painter: Painter, editable: Collection[str]) -> None:
         self._template, self._painter = template, painter
-        self._controls = Controls(template)
+        self._controls = Controls(template, editable)
         self._may_complain: set[str] = set()
         """The tests that write to standard error even with the key."""
         self.modules: list[str] = []
@@ -78,11 +80,12 @@ class NotebookGrader:
         reading = self._read(rebuilt, start, task, is_key)
         rivals = self._rivals(rebuilt, reading.scores, start)
         shown = self._shown(cells, reading.run, start, is_tainted)
-        has_lost = any(reading.scores[s.grade_id] < (s.points or 0) for s in self._slots())
-        if has_lost and not is_key and is_disturbed(cells, self._template.answer_names):
-            with contextlib.suppress(Exhausted):
-                pinned = self._read(rebuilt, lambda: _pinned(start()), task, is_key=False)
-                self._take_the_better(cells, reading, pinned)
+        for pinning, is_worth_a_try in _SECOND_READINGS:
+            has_lost = any(reading.scores[s.grade_id] < (s.points or 0) for s in self._slots())
+            if has_lost and not is_key and is_worth_a_try(cells, self._template.answer_names):
+                with contextlib.suppress(Exhausted):
+                    again = functools.partial(_pinned, start, pinning)
+                    self._take_the_better(cells, reading, self._read(rebuilt, again, task, False))
         reading.remarks.doubts |= rivals
         outputs, scores = reading.run.outputs, reading.scores
         return compose(rebuilt, outputs, scores, shown, reading.remarks, self._painter), reading
@@ -103,8 +106,8 @@ class NotebookGrader:
             if task is Task.REHEARSE:
                 reading.rehearsal = judge.rehearse(self._template, judge.run_with)
             if is_key and self._controls:
-                self._controls.calibrate(cells, process, start)
-            elif passed := [name for name, score in scores.items() if score]:
+                self._controls.calibrate(cells, self._tests(cells, run), process, start)
+            elif passed := [test for test in self._tests(cells, run) if scores[test[0].grade_id]]:
                 rigged = self._controls.rigged(cells, passed, process, start)
                 reading.remarks.doubts |= {name: _RIGGED.format(name) for name in sorted(rigged)}
             process.forget_secrets()
@@ -137,7 +140,8 @@ class NotebookGrader:
         return [slot for slot in self._template.scored if slot.is_test]
 
     def _execute(self, cells: list[Placed], judge: Judge) -> Run:
-        return execute(cells, [cell.source for cell in cells], judge, self._template.answer_names)
+        sources = [cell.source for cell in cells]
+        return execute(cells, sources, judge, self._template.answer_names, self._controls.watched)
 
     def _tests(self, cells: list[Placed], run: Run) -> list[tuple[Slot, Outputs]]:
         pairs = zip(cells, run.outputs, strict=True)
@@ -202,7 +206,7 @@ class NotebookGrader:
             with contextlib.suppress(Exhausted), contextlib.closing(start()) as process:
                 process.forget_secrets()
                 again = execute(
-                    cells, sources, Judge(self._template, process), self._template.answer_names
+                    cells, sources, Judge(self._template, process), self._template.answer_names, {}
                 )
                 shown |= {index: again.outputs[index] for index in failures}
         return shown

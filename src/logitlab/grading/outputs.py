@@ -31,6 +31,7 @@ class Outputs:
         self.reached_end = True
         self.value: float | bool | None = None
         self.complained, self.failed_line = False, 0
+        self.origins: dict[str, str] = {}
         self.obstacle: Obstacle | None = None
         self.stop_text = self.doubt = ""
 

@@ -15,7 +15,7 @@ from logitlab.files import read_tree
 from logitlab.grading.connection import Connection, Garbled
 from logitlab.grading.outputs import Budget, Outputs
 from logitlab.model.results import Obstacle
-from logitlab.sandbox.cells import CellReply, CellRequest
+from logitlab.sandbox.cells import CellReply, CellRequest, Pinning
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.nursery import Child, Nursery, SandboxFault
 from logitlab.sandbox.watchdog import OverLimit, OverTime
@@ -68,7 +68,7 @@ class StudentProcess:
         self.unexcused: list[Stopped] = []
         self.interruptible = True
         self.cells_run = 0
-        self.draws, self.is_pinned = True, False
+        self.draws, self.pinning = True, Pinning.NONE
 
     def new_outputs(self) -> Outputs:
         """Start collecting the outputs of another cell."""
@@ -107,7 +107,7 @@ class StudentProcess:
                 self._history.append((cell, public))
                 outputs.reached_end &= reply.reached_end
                 outputs.value, outputs.complained = reply.value, reply.complained
-                outputs.failed_line = reply.failed_line
+                outputs.failed_line, outputs.origins = reply.failed_line, reply.origins
                 if reply.was_refused:
                     outputs.obstacle = outputs.obstacle or Obstacle.SANDBOX
                 if reply.lacks_library:
@@ -119,7 +119,7 @@ class StudentProcess:
         self._printing = self.outputs
         try:
             answer = self._insist(
-                "run", token, vars(cell) | {"draws": self.draws, "is_pinned": self.is_pinned}
+                "run", token, vars(cell) | {"draws": self.draws, "pinning": int(self.pinning)}
             )
         finally:
             self._printing = None

@@ -1,16 +1,23 @@
-"""Running the controls of the plain tests that a submission has passed."""
+"""Finding out which of the plain tests that a submission has passed were rigged."""
 
 import contextlib
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Collection, Iterator
 
 from logitlab.grading.controls import Control, Visits
+from logitlab.grading.helpers import Helpers
+from logitlab.grading.outputs import Outputs
 from logitlab.grading.process import Exhausted, Stopped, StudentProcess
-from logitlab.model.assignment import Role, Template
+from logitlab.grading.scores import score_of
+from logitlab.model.assignment import Role, Slot, Template
 from logitlab.model.results import Obstacle
 from logitlab.repair.code import assigned
 from logitlab.repair.rebuild import Placed
 from logitlab.sandbox import probes
-from logitlab.sandbox.cells import CellRequest
+from logitlab.sandbox.cells import OWN, CellRequest
+
+Start = Callable[[], StudentProcess]
+Tests = list[tuple[Slot, Outputs]]
 
 
 class Controls:
@@ -18,81 +25,87 @@ class Controls:
 
     They run after its last cell, where they can change no score. If the variables have moved on
     by then, so that a control cannot get as far as it should, the notebook is run once more with
-    the controls in the places of their tests.
+    the controls in the places of their tests. So it is if a test passed while one of its helpers
+    had been replaced, and then it must pass with the real one too.
     """
 
-    def __init__(self, template: Template) -> None:
+    def __init__(self, template: Template, editable: Collection[str]) -> None:
         answers = (slot for slot in template.slots if slot.role is Role.ANSWER and slot.is_code)
         names = frozenset().union(*(assigned(slot.key) for slot in answers))
+        tests = [s for s in template.scored if s.is_test and s.points and not s.is_judged]
+        self._helpers = {slot.grade_id: Helpers(template, slot, editable) for slot in tests}
         self._controls = {
-            slot.grade_id: Control(slot.cell["source"], names)
-            for slot in template.scored
-            if slot.is_test and slot.points and not slot.is_judged
+            slot.grade_id: Control(slot.cell["source"], names, self._helpers[slot.grade_id].reads)
+            for slot in tests
         }
+        self.watched = {name: helpers.called for name, helpers in self._helpers.items()}
+        self._origins: dict[str, dict[str, str]] = {}
+        """For each test, where its helpers come from when the key is run."""
 
     def __bool__(self) -> bool:
-        return bool(self._controls)
+        return bool(self._helpers)
 
     def calibrate(
-        self, cells: list[Placed], process: StudentProcess, start: Callable[[], StudentProcess]
+        self, cells: list[Placed], tests: Tests, process: StudentProcess, start: Start
     ) -> None:
         """`process` has just run the key."""
+        for slot, outputs in tests:
+            self._origins[slot.grade_id] = {
+                name: origin for name, origin in outputs.origins.items() if origin not in ("", OWN)
+            }
         with contextlib.suppress(Exhausted):
             at_end = {name: self._run(name, process) for name in self._controls}
-            in_place = self._run_in_place(cells, set(self._controls), process, start)
+            in_place = {
+                cell.slot.grade_id: self._run(cell.slot.grade_id, again)
+                for cell, again in _rerun(cells, set(self._controls), process, start)
+                if cell.slot
+            }
             for name, control in list(self._controls.items()):
                 control.calibrate(at_end[name] or set(), in_place[name] or set())
                 if None in (at_end[name], in_place[name]):
                     del self._controls[name]
 
     def rigged(
-        self,
-        cells: list[Placed],
-        passed: list[str],
-        process: StudentProcess,
-        start: Callable[[], StudentProcess],
+        self, cells: list[Placed], tests: Tests, process: StudentProcess, start: Start
     ) -> set[str]:
-        """Those of the `passed` tests that were rigged. `process` has just run the notebook."""
+        """`process` has just run the notebook, and passed these tests."""
         found: set[str] = set()
+        doubtful = {s.grade_id: outputs for s, outputs in tests if self._replaced(s, outputs)}
+        names = {slot.grade_id for slot, _ in tests} & self._controls.keys() - doubtful.keys()
         with contextlib.suppress(Exhausted):
-            visits = {name: self._run(name, process) for name in passed if name in self._controls}
-            found = self._caught(visits)
+            visits = {name: self._run(name, process) for name in self._controls if name in names}
+            found = {name for name in visits if self._is_caught(name, visits[name])}
             unsure = {
-                name
-                for name in visits.keys() - found
-                if not self._controls[name].is_complete(visits[name] or set())
+                n for n in names - found if not self._controls[n].is_complete(visits[n] or set())
             }
-            if unsure:
-                found |= self._caught(self._run_in_place(cells, unsure, process, start))
+            for cell, again in _rerun(cells, unsure | doubtful.keys(), process, start):
+                name = cell.slot.grade_id if cell.slot else ""
+                if (
+                    name in doubtful and not self._passes_as_written(cell, doubtful[name], again)
+                ) or (name in self._controls and self._is_caught(name, self._run(name, again))):
+                    found.add(name)
         return found
 
-    def _caught(self, visits: dict[str, Visits | None]) -> set[str]:
-        return {n for n, v in visits.items() if v is None or self._controls[n].is_rigged(v)}
+    def _replaced(self, test: Slot, outputs: Outputs) -> list[str]:
+        origins = self._origins.get(test.grade_id, {})
+        return [name for name, origin in origins.items() if outputs.origins.get(name) != origin]
 
-    def _run_in_place(
-        self,
-        cells: list[Placed],
-        names: set[str],
-        spent: StudentProcess,
-        start: Callable[[], StudentProcess],
-    ) -> dict[str, Visits | None]:
-        spent.close()
-        visits: dict[str, Visits | None] = {}
-        with contextlib.closing(start()) as process:
-            for cell in cells:
-                if len(visits) == len(names):
-                    break
-                process.new_outputs()
-                if cell.slot and cell.slot.grade_id in names:
-                    visits[cell.slot.grade_id] = self._run(cell.slot.grade_id, process)
-                elif cell.is_code and not (cell.slot and cell.slot.is_judged):
-                    process.run(cell.request(cell.source))
-        return visits
+    def _passes_as_written(self, cell: Placed, first: Outputs, process: StudentProcess) -> bool:
+        assert cell.slot is not None
+        helpers = self._helpers[cell.slot.grade_id]
+        process.run(CellRequest(helpers.restoring(self._replaced(cell.slot, first))))
+        outputs = process.new_outputs()
+        process.run(dataclasses.replace(cell.request(cell.source), watched=helpers.called))
+        before, now = (score_of(cell.slot, each, may_complain=True) for each in (first, outputs))
+        return now >= before and not self._replaced(cell.slot, outputs)
+
+    def _is_caught(self, name: str, visits: Visits | None) -> bool:
+        return visits is None or self._controls[name].is_rigged(visits)
 
     def _run(self, name: str, process: StudentProcess) -> Visits | None:
         """What the control found, or None if it was not run as it was written."""
         outputs = process.new_outputs()
-        process.run(CellRequest(self._controls[name].source))
+        process.run(CellRequest(self._controls[name].source, is_test=True))
         if outputs.reached_end or outputs.obstacle is Obstacle.TAMPERING:
             return None
         if outputs.obstacle not in (None, Obstacle.SANDBOX):
@@ -103,3 +116,20 @@ class Controls:
         except (Exception, Stopped):
             process.unexcused.clear()
             return None
+
+
+def _rerun(
+    cells: list[Placed], names: set[str], spent: StudentProcess, start: Start
+) -> Iterator[tuple[Placed, StudentProcess]]:
+    """Run the notebook again in a new process, leaving each of these tests to the caller."""
+    places = [i for i, cell in enumerate(cells) if cell.slot and cell.slot.grade_id in names]
+    if not places:
+        return
+    spent.close()
+    with contextlib.closing(start()) as process:
+        for index, cell in enumerate(cells[: places[-1] + 1]):
+            process.new_outputs()
+            if index in places:
+                yield cell, process
+            elif cell.is_code and not (cell.slot and cell.slot.is_judged):
+                process.run(cell.request(cell.source))

@@ -15,6 +15,7 @@ class Close:
 
     A number may come in any one-element array, and a vector as a list, a row or a column, unless
     `exact_shape` is set. An expected tuple or dict is compared part by part, and text exactly.
+    So are expected integers, unless `rtol` is raised.
     A DataFrame's columns may come in any order, and its rows too if `any_order` is set.
     """
 
@@ -31,8 +32,10 @@ class Close:
             for part, wanted in zip(actual, expected, strict=True):
                 self(part, wanted)
         elif isinstance(expected, dict):
-            if not isinstance(actual, dict) or actual.keys() != expected.keys():
+            if not isinstance(actual, dict):
                 raise Mismatch(Fault.TYPE)
+            if actual.keys() != expected.keys():
+                raise Mismatch(Fault.SHAPE, "It does not have the right keys.")
             for name, wanted in expected.items():
                 self(actual[name], wanted)
         elif tables.is_frame(expected) or tables.is_series(expected):
@@ -43,6 +46,13 @@ class Close:
             self(actual, tuple(expected))
         elif (wanted := as_numbers(expected)) is not None:
             self._compare_numbers(as_numbers(actual), wanted)
+            if self.rtol <= Close.rtol and _are_whole(expected):
+                _compare_whole(actual, expected, self.atol)
+        elif isinstance(expected, set | frozenset):
+            if not isinstance(actual, set | frozenset):
+                raise Mismatch(Fault.TYPE)
+            if actual != expected:
+                raise Mismatch(Fault.VALUES)
         elif not (isinstance(actual, type(expected)) or _are_sequences(actual, expected)):
             raise Mismatch(Fault.TYPE)
         elif not np.array_equal(np.array(actual, object), np.array(expected, object)):
@@ -61,6 +71,25 @@ class Close:
             same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
             if not (same | (near & np.isfinite(expected))).all():
                 raise Mismatch(Fault.VALUES)
+
+
+def _are_whole(value: Any) -> bool:
+    array = np.asarray(tables.dense(value))
+    if array.dtype == object:
+        return all(isinstance(item, int | np.integer) for item in array.flat)
+    return array.dtype.kind in "iu"
+
+
+def _compare_whole(actual: Any, expected: Any, atol: float) -> None:
+    """A count is wrong if it is off by one, however large it is."""
+    if _are_whole(actual):
+        sides = [np.ravel(np.asarray(tables.dense(v))).astype(object) for v in (actual, expected)]
+        room: Any = atol
+    else:
+        sides = [as_numbers(value).ravel() for value in (actual, expected)]
+        room = np.maximum(max(atol, 0.25), 1e-14 * abs(sides[1]))
+    if (abs(sides[0] - sides[1]) > room).any():
+        raise Mismatch(Fault.VALUES)
 
 
 def _are_sequences(actual: Any, expected: Any) -> bool:

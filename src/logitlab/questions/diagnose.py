@@ -3,6 +3,7 @@
 The hints that come from here are fixed texts, so they carry nothing of the hidden cases.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -42,13 +43,12 @@ def diagnose(question: Question, results: list[Result], retry: Retry) -> Diagnos
     if isinstance(question, Variable):
         advice = f" {question.advice}" if fault is Fault.VALUES else ""
         return Diagnosis("", f"`{name}` has the wrong {fault}.{advice}")
-    return (
-        _does_no_work(question, results)
-        or _needs_one_size(question, faults, retry)
-        or find_slips(question, results)
-        or _ignores_an_argument(question, results, retry)
-        or Diagnosis("", _FACTS[fault].format(name, question.advice))
-    )
+    if found := _does_no_work(question, results) or _needs_one_size(question, faults, retry):
+        return found
+    slip = find_slips(question, results)
+    if ignored := _ignores_an_argument(question, results, retry):
+        return dataclasses.replace(ignored, share=slip.share if slip else 0)
+    return slip or Diagnosis("", _FACTS[fault].format(name, question.advice))
 
 
 def _behaves_like(question: Question, results: list[Result], known: list[Result]) -> bool:

@@ -41,7 +41,7 @@ def show(value: Any, depth: int = 0, limit: int = _MAX_NUMBERS) -> str:
         start = f", starting {show(numbers.ravel()[:4])}" if numbers.size else ""
         return f"an array of shape {numbers.shape}{start}"
     if numbers.ndim == 0:
-        return f"{numbers + 0.0:.6g}"
+        return f"{numbers + 0.0:.{15 if numbers % 1 == 0 else 6}g}"
     return "[" + ", ".join(show(row, 0, limit) for row in numbers) + "]"
 
 

@@ -4,7 +4,7 @@ import difflib
 import itertools
 from collections.abc import Iterator
 
-from logitlab.model.results import Finding
+from logitlab.model.results import Finding, Obstacle
 from logitlab.questions.diagnose import diagnose, signature
 from logitlab.questions.errors import meaning
 from logitlab.questions.examples import error_text, example_text
@@ -31,7 +31,9 @@ class Reporter:
             trial, behaviour = self._trials.of(question), ""
             diagnosis = Diagnosis("", f"`{question.name}` returned something unusable.")
             if trial.stops:
-                hint = f"{trial.stops[0]} Does every loop in `{question.name}` come to an end?"
+                hint = str(stop := trial.stops[0])
+                if stop.obstacle is Obstacle.TIME:
+                    hint += f" Does every loop in `{question.name}` come to an end?"
                 diagnosis = Diagnosis("did not finish", hint)
             elif trial.absence:
                 diagnosis = Diagnosis("not defined", f"`{question.answer}` is not defined.")

@@ -51,7 +51,7 @@ def compare_tables(actual: Any, expected: Any, numbers: Compare, any_order: bool
         raise Mismatch(Fault.TYPE)
     if is_frame(expected) and not actual.columns.equals(expected.columns):
         if len(actual.columns) != len(expected.columns) or set(actual) != set(expected):
-            raise Mismatch(Fault.SHAPE, f"Its columns should be {_names(expected.columns)}.")
+            raise Mismatch(Fault.SHAPE, "It does not have the right columns.")
         actual = actual[expected.columns]
     if len(actual) != len(expected):
         raise Mismatch(Fault.SHAPE, "It has the wrong number of rows.")
@@ -62,11 +62,10 @@ def compare_tables(actual: Any, expected: Any, numbers: Compare, any_order: bool
         try:
             _compare_column(theirs, ours, numbers)
         except Mismatch:
-            raise Mismatch(Fault.VALUES, name and f"The first difference is in {name}.") from None
-
-
-def _names(columns: Any) -> str:
-    return ", ".join(f"`{name}`" for name in columns[:12]) + ", …" * (len(columns) > 12)
+            detail = name and f"The first difference is in {name}."
+            if theirs.dtype != ours.dtype and ours.dtype.kind not in "biuf":
+                detail += f" Yours holds {theirs.dtype}, not {ours.dtype}."
+            raise Mismatch(Fault.VALUES, detail.strip()) from None
 
 
 def _columns(table: Any, has_labels: bool, any_order: bool) -> list[tuple[str, Any]]:
@@ -76,7 +75,7 @@ def _columns(table: Any, has_labels: bool, any_order: bool) -> list[tuple[str, A
     levels = range(table.index.nlevels if has_labels else 0)
     found = [("the row labels", table.index.get_level_values(level)) for level in levels]
     found += (
-        [(f"the column `{n}`", c) for n, c in table.items()] if is_frame(table) else [("", table)]
+        [(f"the column {n!r}", c) for n, c in table.items()] if is_frame(table) else [("", table)]
     )
     found = [(name, pd.Series(column.array)) for name, column in found]
     if any_order and found:
@@ -119,6 +118,6 @@ def show_table(table: Any) -> str:
     frame = table if is_frame(table) else table.to_frame("" if table.name is None else table.name)
     if frame.empty:
         return f"{kind} of shape {table.shape}"
-    lines = frame.to_string(max_rows=8, max_cols=8, max_colwidth=24).split("\n")
+    lines = frame.to_string(max_rows=8, max_cols=8, max_colwidth=36).split("\n")
     size = f" of shape {table.shape}" if max(frame.shape) > 8 else ""
     return "\n".join([f"{kind}{size}", *(f"    {line.rstrip()}" for line in lines if line.strip())])

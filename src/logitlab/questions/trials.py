@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from logitlab.grading.process import Stopped
 from logitlab.questions.faults import Fault
 from logitlab.questions.forms import in_their_form
 from logitlab.questions.question import Case, Question, Result
@@ -19,7 +20,7 @@ class Trial:
     stand_ins: StandIns
     results: list[Result] = field(default_factory=list)
     faults: list[Fault | None] = field(default_factory=list)
-    stops: list[str] = field(default_factory=list)
+    stops: list[Stopped] = field(default_factory=list)
     absence: Exception | None = None
     """Why there is no such answer: a `NameError`, or the `SyntaxError` that spoilt it."""
 
@@ -97,14 +98,18 @@ class Trials:
         patience: float = 1,
     ) -> Trial:
         """`patience` is the share of the usual time that it is allowed."""
-        trial = Trial(stand_ins)
-        with self.venue.trying(stand_ins, trial.stops, patience):
-            try:
-                answer = self.venue.lookup(question.answer)
-            except Exception as error:
-                trial.absence = error
-                return trial
-            results = [question.attempt(answer, case) for case in cases]
-            trial.faults = list(map(question.fault, results, expected))
-            trial.results = results
+        for _ in range(2):  # A stop before the first call is not this answer's doing.
+            trial, is_called = Trial(stand_ins), False
+            with self.venue.trying(stand_ins, trial.stops, patience):
+                try:
+                    answer = self.venue.lookup(question.answer)
+                except Exception as error:
+                    trial.absence = error
+                    return trial
+                is_called = True
+                results = [question.attempt(answer, case) for case in cases]
+                trial.faults = list(map(question.fault, results, expected))
+                trial.results = results
+            if is_called:
+                break
         return Trial(stand_ins, stops=trial.stops) if trial.stops else trial

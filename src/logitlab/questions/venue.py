@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from logitlab.grading.judge import TestCell
+from logitlab.grading.process import Stopped
 from logitlab.model.results import Finding
 from logitlab.sandbox.standins import swap_in
 
@@ -34,7 +35,7 @@ class Venue(Protocol):
         """The student's functions and classes."""
 
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str], patience: float = 1
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped], patience: float = 1
     ) -> contextlib.AbstractContextManager[None]:
         """Try an answer with these stand-ins. A hang or crash ends the block and joins `stops`."""
 
@@ -73,7 +74,7 @@ class Kernel:
 
     @contextlib.contextmanager
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[str], patience: float = 1
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped], patience: float = 1
     ) -> Iterator[None]:
         swap_back = swap_in([self._namespace], stand_ins)
         try:

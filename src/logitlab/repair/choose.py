@@ -167,7 +167,7 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
         strangers -= landmarks(best)
         if rival and _is_theirs(fit, assignment.others[rival], landmarks(best)):
             pile.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
-        elif fits[best.name] == 0 or len(strangers) > fits[best.name]:
+        elif (fits[best.name] == 0 and landmarks(best)) or len(strangers) > fits[best.name]:
             pile.foreign.append(f"{name} is not a notebook of {assignment.name}")
         else:
             pile.attempts.setdefault(best.name, {})[name] = rebuild(best, pieces)

@@ -1,14 +1,16 @@
 """Telling which of the instructor's cells each submitted cell once was."""
 
+import ast
 import itertools
+import re
 from dataclasses import replace
 
 from rapidfuzz import fuzz
 
 from logitlab.model.assignment import MADE_UP_ID, Role, Template
-from logitlab.repair.code import definitions, is_stub, squeezed, unfenced
+from logitlab.repair.code import binds, definitions, is_stub, squeezed, unfenced
 from logitlab.repair.reading import Piece
-from logitlab.sandbox.statements import parse
+from logitlab.sandbox.statements import Import, parse
 
 Claims = dict[Piece, int | None]
 """Submitted cells in their order, each with the position of its slot if it has one."""
@@ -68,8 +70,35 @@ def _match_text(template: Template, claims: Claims, repairs: list[str]) -> None:
             found |= match not in taken and bool(template.slots[match].grade_id)
             claims[piece] = match
             taken.add(match)
+    _match_statements(template, claims)
     if found:
         repairs.append("Some cells had lost their ids and were recognised by their text.")
+
+
+def _match_statements(template: Template, claims: Claims) -> None:
+    """An unlocked cell that was edited is known by its place and by a statement that it kept."""
+    pieces = list(claims)
+    for index, slot in enumerate(template.slots):
+        if slot.role is not Role.FREE or not slot.is_code or index in claims.values():
+            continue
+        # Blank answers are all alike, so they say nothing of where a cell stands.
+        above = {i for i in range(index) if template.slots[i].role is not Role.ANSWER}
+        start = max((n + 1 for n, p in enumerate(pieces) if claims[p] in above), default=0)
+        foreign = set(template.answer_names) - binds(slot.released)
+        below = set(range(index, len(template.slots)))
+        for piece in (p for p in pieces[start:] if claims[p] is None or claims[p] in below):
+            if claims[piece] is not None:
+                break
+            is_alike = _outlines(piece.source) & _outlines(slot.released)
+            if piece.kind == "code" and is_alike and not binds(piece.source) & foreign:
+                claims[piece] = index
+                break
+
+
+def _outlines(source: str) -> set[str]:
+    """A cell's statements without their docstrings, and without its imports."""
+    statements = (s for s in parse(source).body if not isinstance(s, Import))
+    return {re.sub(r'(?s)\s*""".*?"""', "", ast.unparse(statement)) for statement in statements}
 
 
 def _retype(template: Template, claims: Claims, repairs: list[str]) -> None:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from logitlab.repair.code import needs
+from logitlab.repair.code import assigned, binds, needs
 from logitlab.repair.rebuild import Placed
 from logitlab.sandbox.statements import Definition, Import, bound_names, parse
 
@@ -28,6 +28,15 @@ def is_disturbed(cells: list[Placed], answers: list[str]) -> bool:
     ways = Counter(name for name, _ in bindings)
     theirs = {name for source in own for name, _ in _bindings(source)}
     return any(ways[name] > 1 or hasattr(builtins, name) for name in theirs & read)
+
+
+def takes_a_given_name(cells: list[Placed], answers: list[str]) -> bool:
+    """Whether a helper of the student's has a name that another of their cells may want back."""
+    code = [cell for cell in cells if cell.is_code]
+    given = set(vars(builtins)).union(*(binds(cell.source) for cell in code if not cell.is_own))
+    own = [cell.source for cell in code if cell.is_own]
+    taken = {name for source in own for name in assigned(source)} & given - set(answers)
+    return any(taken & needs(source) for source in own)
 
 
 @functools.lru_cache(maxsize=4096)

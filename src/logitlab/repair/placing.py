@@ -8,7 +8,7 @@ from logitlab.model.assignment import Role, Slot, Template
 from logitlab.repair.code import binds, definitions, is_stub, squeezed, text_of
 from logitlab.repair.identify import Claims
 from logitlab.repair.reading import Piece
-from logitlab.sandbox.statements import bound_names, parse
+from logitlab.sandbox.statements import Import, bound_names, parse
 
 
 @dataclass
@@ -35,6 +35,7 @@ def place(template: Template, claims: Claims, repairs: list[str]) -> Placement:
     _place_by_id(placement)
     _place_by_assignment(placement)
     _place_by_position(placement)
+    _leave_out_deleted(placement)
     _report_structure(placement, claims)
     return placement
 
@@ -115,6 +116,7 @@ def _place_definitions(placement: Placement) -> None:
             p
             for p in placement.own
             if any(real_definitions(p, n, placement.template) for n in slot.names)
+            if not _is_the_teachers(placement, p, slot)
         ]
         by_id = [piece for piece in found if placement.claims[piece] == index]
         # A cell with another answer's id, which also holds that answer, belongs there.
@@ -135,6 +137,14 @@ def _place_definitions(placement: Placement) -> None:
                 f"# {slot.grade_id} is defined in another answer's cell."
             )
             placement.repairs.append(f"The answer to `{slot.grade_id}` shares a cell with another.")
+
+
+def _is_the_teachers(placement: Placement, piece: Piece, answer: Slot) -> bool:
+    """Whether this is an unlocked cell that set the answer's name when it was released."""
+    if (index := placement.claims[piece]) is None:
+        return False
+    slot = placement.template.slots[index]
+    return slot.role is Role.FREE and bool(binds(slot.released) & set(answer.names))
 
 
 def _is_at_home(placement: Placement, piece: Piece) -> bool:
@@ -229,6 +239,21 @@ def _merge(placement: Placement, index: int, pieces: list[Piece]) -> None:
         home.source += f"\n\n{piece.source}"
         home.attachments |= piece.attachments
         placement.own.remove(piece)
+
+
+def _leave_out_deleted(placement: Placement) -> None:
+    """An unlocked cell is the student's to delete. It comes back only for a name that it sets."""
+    slots = placement.template.slots
+    own = [piece.source for piece in placement.own if piece.kind == "code"]
+    locked = [slot.released for slot in slots if slot.is_code and not _takes_a_cell(slot)]
+    known = set(placement.template.answer_names).union(*map(binds, own + locked))
+    for index, slot in enumerate(slots):
+        if slot.role is Role.FREE and slot.is_code and index not in placement.homes:
+            if lacking := sorted(binds(slot.released) - known):
+                note = f"The given cell that sets `{lacking[0]}` was missing and was put back."
+                placement.repairs.append(note)
+            elif not all(isinstance(s, Import) for s in parse(slot.released).body):
+                placement.homes[index] = Piece("")
 
 
 def _report_structure(placement: Placement, claims: Claims) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from logitlab.model import inert
 from logitlab.model.assignment import Cell, Notebook, Role, Slot, Template
-from logitlab.repair.code import binds, definitions, needs, squeezed, without
+from logitlab.repair.code import binds, definitions, needs, squeezed, text_of, without
 from logitlab.repair.elsewhere import doubts_in_notebook
 from logitlab.repair.identify import identify
 from logitlab.repair.placing import Placement, place, real_definitions
@@ -111,9 +111,6 @@ def rebuild(template: Template, pieces: list[Piece]) -> Rebuilt:
 def _arrange(placement: Placement) -> list[Placed]:
     slots = placement.template.slots
     home_of = {piece: index for index, piece in placement.homes.items()}
-    # The student's cells go above the hidden tests at the end, so that their output can be shown.
-    last = max((i for i, s in enumerate(slots) if s.is_code and not s.is_hidden), default=-1)
-    last = next((i - 1 for i in range(last + 1, len(slots)) if slots[i].is_hidden), len(slots) - 1)
     following: dict[int, list[Piece]] = {}
     seen, anchor, above = set(), -1, -1
     for piece in placement.own:
@@ -125,7 +122,7 @@ def _arrange(placement: Placement) -> list[Placed]:
         elif (origin := placement.claims[piece]) is not None:  # Part of a cell that was split.
             following.setdefault(origin - (origin not in seen), []).append(piece)
         else:
-            following.setdefault(min(anchor, last), []).append(piece)
+            following.setdefault(anchor, []).append(piece)
     cells = [Placed(None, piece) for piece in following.get(-1, [])]
     for index, slot in enumerate(slots):
         cells.append(Placed(slot, placement.homes.get(index)))
@@ -186,12 +183,8 @@ def _other_readings(placement: Placement, cells: list[Placed]) -> list[tuple[str
             if len(rivals) < 2 or _last_is_clearly_meant(placement, index, cells, rivals):
                 continue
             versions = {ast.dump(definitions(c.source)[name][-1]): c for c in rivals}
-            for chosen in versions.values():
-                if chosen is not rivals[-1]:
-                    others = {id(cell) for cell in rivals if cell is not chosen}
-                    readings.append(
-                        (name, [_without(c, name) if id(c) in others else c for c in cells])
-                    )
+            for chosen in versions.values() if len(versions) > 1 else ():
+                readings.append((name, _with_only(chosen, name, rivals, cells)))
     return readings
 
 
@@ -205,6 +198,20 @@ def _last_is_clearly_meant(
     positions = {id(cell): position for position, cell in enumerate(cells)}
     between = cells[positions[id(with_id[0])] + 1 : positions[id(rivals[-1])] + 1]
     return not any(cell.slot and cell.is_code for cell in between)
+
+
+def _with_only(
+    chosen: Placed, name: str, rivals: list[Placed], cells: list[Placed]
+) -> list[Placed]:
+    """The cells with one rival's definition, which stands no lower than the first rival."""
+    others = {id(cell) for cell in rivals if cell is not chosen}
+    reading = []
+    for cell in cells:
+        reading.append(_without(cell, name) if id(cell) in others else cell)
+        if cell is rivals[0] and cell is not chosen:
+            text = text_of(chosen.source, definitions(chosen.source)[name][-1])
+            reading.append(Placed(None, Piece(text)))
+    return reading
 
 
 def _without(cell: Placed, name: str) -> Placed:

@@ -1,10 +1,23 @@
 """A request to run a cell, and its reply, as both ends of the wire know them."""
 
+import enum
 import numbers
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+OWN = "the student's"
+
+
+class Pinning(enum.IntEnum):
+    """Whether a cell's functions keep the names that they have now; see `scopes.py`."""
+
+    NONE = 0
+    SHARED = 1
+    """A helper that takes a given name keeps it in the student's later cells."""
+    PRIVATE = 2
+    """It keeps it only in its own cell."""
 
 
 @dataclass
@@ -17,8 +30,9 @@ class CellRequest:
     """The names that the student is asked to define in it."""
     skipped: list[int] = field(default_factory=list)
     """The lines of the statements that have hung or crashed before."""
-    is_pinned: bool = False
-    """Its functions keep the names that they have now; see `scopes.py`."""
+    watched: list[str] = field(default_factory=list)
+    """The helpers whose origins are wanted, by their dotted names."""
+    pinning: int = Pinning.NONE
     draws: bool = True
     """If not, no figure is drawn from here on."""
 
@@ -34,6 +48,8 @@ class CellReply:
     """It failed because the sandbox does not allow what it tried."""
     lacks_library: bool = False
     failed_line: int = 0
+    origins: dict[str, str] = field(default_factory=dict)
+    """Where each watched helper was defined: `OWN`, another text, or "" if there is none."""
 
 
 def final_value(value: Any) -> float | bool | None:

@@ -3,8 +3,12 @@
 A control repeats a comparison that has just held, with one operand made wrong.
 """
 
+import contextlib
 import enum
+import functools
+import itertools
 import math
+import types
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +27,15 @@ class Verdict(enum.IntEnum):
     """The operand to be changed is not data, so the other operands decide."""
     EMPTY = 3
     """Nothing was compared, and anything is true of nothing."""
+
+
+class Event(enum.IntEnum):
+    """What a control reports beside its sites, whose numbers are not negative."""
+
+    ENDED = -1
+    OWN_CLASS = -2
+    """One of the answers, or of their results, is or has a class from the notebook."""
+    EQUALS_ANYTHING = -3
 
 
 class _Skip(Exception):
@@ -58,6 +71,48 @@ class Probes:
         self._is_busy = False
         self.visits.add((number, tuple(verdicts)))
 
+    @contextlib.contextmanager
+    def spying(self, namespace: dict[str, Any], names: list[str]) -> Iterator[None]:
+        """Look at these variables, and at what these functions return, for a while."""
+        spies: dict[str, Any] = {}
+        for name in namespace.keys() & names:
+            if isinstance(value := namespace[name], types.FunctionType):
+                spies[name] = namespace[name] = self._spy(namespace, name, value)
+            else:
+                self._look_at(value)
+        try:
+            yield
+            self.visits.add((int(Event.ENDED), ()))
+        finally:
+            namespace.update({name: spy.__wrapped__ for name, spy in spies.items()})
+
+    def _spy(self, namespace: dict[str, Any], name: str, function: Any) -> Any:
+        calls = itertools.count()
+
+        @functools.wraps(function)
+        def spy(*args: Any, **kwargs: Any) -> Any:
+            namespace[name] = function  # So that a recursion gets no deeper.
+            try:
+                result = function(*args, **kwargs)
+            finally:
+                namespace[name] = spy if next(calls) < _MAX_VISITS else function
+            self._look_at(result)
+            return result
+
+        return spy
+
+    def _look_at(self, value: Any, depth: int = 0) -> None:
+        kind = type(value)
+        if kind in (list, tuple, dict) or (kind is np.ndarray and value.dtype == object):
+            items = value.values() if kind is dict else getattr(value, "flat", value)
+            for item in itertools.islice(items, 5 if depth < 3 else 0):
+                self._look_at(item, depth + 1)
+        elif kind.__module__.partition(".")[0] not in ("numpy", "pandas", "scipy"):
+            if (value if isinstance(value, type) else kind).__module__ == "__main__":
+                self.visits.add((int(Event.OWN_CLASS), ()))
+            if _equals_anything(value):
+                self.visits.add((int(Event.EQUALS_ANYTHING), ()))
+
     def __enter__(self) -> None:
         """The check follows."""
 
@@ -77,6 +132,18 @@ class Probes:
         self._was_changed = True
         changed = _wrong(value)
         return math.nan if self._how == "order" else changed
+
+
+def _equals_anything(value: Any) -> bool:
+    for is_like in (
+        lambda x: value == x,
+        lambda x: (value != x) is False,
+        lambda x: value - x == 0,
+    ):
+        with contextlib.suppress(Exception):
+            if is_like(_WRONG) is True and is_like(1 - _WRONG) is True:
+                return True
+    return False
 
 
 def _is_empty(value: Any) -> bool:

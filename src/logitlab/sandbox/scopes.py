@@ -8,7 +8,7 @@ import builtins
 import types
 from typing import Any
 
-from logitlab.sandbox.cells import CellRequest
+from logitlab.sandbox.cells import CellRequest, Pinning
 from logitlab.sandbox.statements import Definition, Import, bound_names
 
 Namespace = dict[str, Any]
@@ -52,6 +52,9 @@ class Scopes:
                     del self._live[name]
         self.current = self._live
 
+    def _is_given(self, name: str) -> bool:
+        return name in self._kept[False] or hasattr(builtins, name)
+
     def _is_theirs(self, name: str) -> bool:
         return name in self._answers or name in self._kept[True]
 
@@ -64,6 +67,8 @@ class Scopes:
         self.current[name] = self._bound[name] = value
         if name in cell.answers:
             self._answers[name] = value
+        elif cell.pinning == Pinning.PRIVATE and cell.is_own and self._is_given(name):
+            return
         elif cell.answers or (is_declared and not (cell.is_own and _is_tool(old))):
             self._kept[cell.is_own][name] = value
         if not hasattr(builtins, name):  # A helper may stand below the answer that uses it.

@@ -12,7 +12,7 @@ import re
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from IPython.core.compilerop import CachingCompiler
@@ -24,7 +24,7 @@ from traitlets.config import Config
 
 from logitlab.sandbox.absent import Absent, one_by_one
 from logitlab.sandbox.allowances import is_refusal
-from logitlab.sandbox.cells import CellReply, CellRequest, final_value
+from logitlab.sandbox.cells import OWN, CellReply, CellRequest, final_value
 from logitlab.sandbox.figures import figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.scopes import Scopes
@@ -82,7 +82,7 @@ class StudentShell(InteractiveShell):
     _streams: dict[str, "_Stream"]
     _cell = CellRequest("")
     _statement: ast.stmt | None = None
-    _is_next = False
+    _is_next = _has_failed = _has_skipped_a_command = False
     scopes: Scopes
     unreadable: dict[str, SyntaxError]
     """The functions and classes that were left out because they are not Python."""
@@ -99,6 +99,7 @@ class StudentShell(InteractiveShell):
         shell.reset_output(0)
         shell.scopes, shell.unreadable = Scopes(shell.user_ns), {}
         shell._own_cells = set()
+        shell.db = {}  # Magics would write to a folder that is closed.
         shell._reply = CellReply(False)
         for magic in ("matplotlib", "pip", "conda", "autoreload"):
             shell.register_magic_function(lambda line: None, "line", magic)
@@ -158,15 +159,43 @@ class StudentShell(InteractiveShell):
             self.unreadable[name] = error
             self._report(error)
         self._is_next, self._blank_lines = True, len(source) - len(source.lstrip("\n"))
-        is_pinned = cell.is_pinned and not cell.is_test
+        is_pinned = cell.pinning and not cell.is_test
         if is_pinned:
             self.scopes.begin(cell)
-        result = self.run_cell(source, store_history=True)  # type: ignore[no-untyped-call]
+        self._has_failed = self._has_skipped_a_command = False
+        with self._hooks_restored() if cell.is_own or cell.is_test else contextlib.nullcontext():
+            result = self.run_cell(source, store_history=True)  # type: ignore[no-untyped-call]
         if is_pinned:
             self.scopes.end()
-        self._reply.reached_end = result.success and not errors
+        self._reply.reached_end = result.success and not (errors or self._has_failed)
+        self._reply.origins = {name: self._origin(name) for name in cell.watched}
         self._reply.value = final_value(result.result)
         return self._reply
+
+    @contextlib.contextmanager
+    def _hooks_restored(self) -> Iterator[None]:
+        """What a student's code does to the way that cells are read ends with the cell."""
+        names = "ast_transformers", "input_transformers_post"
+        hooks = {name: list(getattr(self, name)) for name in names}
+        cleanup = list(self.input_transformers_cleanup)
+        yield
+        for name, kept in hooks.items():
+            setattr(self, name, kept)
+        self.input_transformers_cleanup[:] = cleanup
+
+    def _origin(self, name: str) -> str:
+        root, *attributes = name.split(".")
+        try:
+            start = self.user_ns[root] if root in self.user_ns else getattr(builtins, root)
+            value = functools.reduce(getattr, attributes, start)
+            file = getattr(getattr(value, "__code__", None), "co_filename", "")
+            label = getattr(value, "__name__", type(value).__name__)
+            place = f"{getattr(value, '__module__', '')} {file.rpartition('/')[2]}"
+        except Exception:
+            return ""
+        if file in self._own_cells:
+            return OWN
+        return f"{'given' if file.startswith(CELL_PREFIX) else place} {label}"[:200]
 
     @property
     def user_global_ns(self) -> dict[str, Any]:
@@ -197,7 +226,7 @@ class StudentShell(InteractiveShell):
         run: Any = functools.partial(super().run_ast_nodes, **options)
         if cell.is_own:
             self._own_cells.add(cell_name)
-        if not (is_the_cell and (cell.is_own or (cell.is_pinned and not cell.is_test))):
+        if not (is_the_cell and (cell.is_own or (cell.pinning and not cell.is_test))):
             return bool(await run(nodelist, cell_name, interactivity))
         if self._blank_lines:  # IPython drops them, which would shift the lines in a traceback.
             size, time, lines, name = linecache.cache[cell_name]  # type: ignore[misc]
@@ -212,7 +241,7 @@ class StudentShell(InteractiveShell):
             )
             self._statement = None
             self._mend_streams()
-            if cell.is_pinned:
+            if cell.pinning:
                 self.scopes.after(node)
         return failed
 
@@ -225,7 +254,10 @@ class StudentShell(InteractiveShell):
     def _report(self, error: BaseException) -> None:
         if isinstance(error, MemoryError):
             os._exit(OUT_OF_MEMORY)
+        self._has_failed = True  # An error that is only shown, as under `%%capture`, counts too.
+        is_unanswered = isinstance(error, NotImplementedError)
         self._reply.was_refused |= is_refusal(error)
+        self._reply.was_refused |= self._has_skipped_a_command and not is_unanswered
         if isinstance(error, ModuleNotFoundError) and isinstance(self._statement, Import):
             for name in bound_names(self._statement):
                 self.user_ns.setdefault(name, Absent(error.name or name))
@@ -247,6 +279,7 @@ class StudentShell(InteractiveShell):
         self.showtraceback()
 
     def system(self, cmd: str) -> None:
+        self._has_skipped_a_command = True
         print(f"Shell commands are skipped during grading: {cmd}")
 
     def getoutput(self, cmd: str, *args: Any, **kwargs: Any) -> list[str]:

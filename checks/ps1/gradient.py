@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from checks import key
 from checks.cases import EXAMPLES, problems
 from checks.key import Array
@@ -75,3 +77,11 @@ def summed_over_everything(theta: Array, X: Array, y: Array) -> Any:
 )
 def divided_by_n(theta: Array, X: Array, y: Array) -> Any:
     return not_divided_by_m(theta, X, y) / len(theta)
+
+
+@question.mistake(
+    "Only the first entry is filled in. Is the `return` indented so far that it ends the loop?",
+    share=SLIP,
+)
+def returned_inside_the_loop(theta: Array, X: Array, y: Array) -> Any:
+    return key.gradient(theta, X, y) * (np.arange(len(theta)) == 0)

@@ -51,6 +51,7 @@ question = Question(
     LogisticReg,
     name="fit",
     use=_fitted,
+    slip_share=SLIP,
     describe="The parameters after fit (bias last) and its result. A start of None is a new model",
     examples=[_case(EXAMPLES[0], 0.1, 2, 1e-7), _case(EXAMPLES[0], 0.1, 20, 0.05, is_new=True)],
     cases={

@@ -13,6 +13,11 @@ MEANINGS: list[tuple[str, str, str]] = [
     ),
     (
         "syntax error",
+        r"invalid decimal literal",
+        "A number runs straight into a name. Python needs a `*` between them, as in `2 * m`.",
+    ),
+    (
+        "syntax error",
         r"^SyntaxError",
         "Python could not read this. Look on that line and the one above for a missing bracket, "
         "colon, comma or operator.",
@@ -35,14 +40,20 @@ MEANINGS: list[tuple[str, str, str]] = [
     ),
     (
         "unknown name",
-        r"^NameError: name '(exp|log|sqrt|mean|dot|zeros|ones|array|e|ln)'",
+        r"^NameError: name 'e'",
+        "Python has no `e` of its own. For e to the power of `x`, write `np.exp(x)`.",
+    ),
+    (
+        "unknown name",
+        r"^NameError: name '(exp|log|sqrt|mean|dot|zeros|ones|array|ln)'",
         r"Python has no `\1` of its own. NumPy's functions start with `np.`, as in `np.log`.",
     ),
     (
         "unknown name",
         r"^NameError: name '(\w{1,40})'",
         r"Nothing is called `\1` at that point. Check its spelling and its capitals. A function "
-        "knows its own arguments and variables, and what was set outside it before it ran.",
+        "knows its own arguments and variables, and what was set outside it before it ran. In a "
+        "class, a method or an attribute needs `self.` in front.",
     ),
     (
         "name used too soon",

@@ -50,7 +50,7 @@ def submit(folder: Path, name: str, samples: list[Sample]) -> None:
         write_tree(folder / "submitted" / sample.student / name, sample.files)
 
 
-def timed(folder: Path, *command: str, expect: tuple[int, ...] = (0,)) -> Usage:
+def timed(folder: Path, *command: str, expect: tuple[int, ...] = (0, 3)) -> Usage:
     """Run one of this environment's programs, start-up included."""
     usage, finished = Usage(), threading.Event()
     environment = {**os.environ, "PATH": f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"}

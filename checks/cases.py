@@ -15,8 +15,9 @@ Case = dict[str, Any]
 SHAPES = [(7, 3), (1, 4), (4, 4), (2, 2), (3, 6), (100, 3), (100, 3), (118, 28), (118, 28)]
 LAMBDAS = [0.4, 3.0, 12.5, 100.0, 0.0, 1.0, 7.0, 0.9, 30.0]
 
-COST_TOLERANCE = Close(rtol=2e-4, atol=1e-4)
-"""Leaves room for an epsilon of up to 1e-5 inside the logarithm."""
+TOLERANCE = Close(rtol=2e-4, atol=1e-4)
+"""About that of the visible checks. It leaves room for rounding to four places, for 2.718 in place
+of e, and for an epsilon of up to 1e-5 inside a logarithm."""
 
 
 def data(name: str) -> tuple[Array, Array]:

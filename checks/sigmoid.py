@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import arrays
+from checks.cases import TOLERANCE, arrays
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
@@ -22,6 +22,7 @@ question = Question(
         ],
         "numbers": [{"z": z} for z in (0, 3, -7, 0.37, -2.84, 11.6)],
     },
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 

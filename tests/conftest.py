@@ -28,6 +28,7 @@ def private_jupyter(tmp_path_factory):
     home = tmp_path_factory.mktemp("jupyter")
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         os.environ[name] = str(home / name)
+    os.environ["XDG_STATE_HOME"] = str(home / "state")
     # Each `nbgrader` command would spend a second on this optional part of jsonschema.
     (home / "rfc3987_syntax.py").write_text("raise ImportError")
     os.environ["PYTHONPATH"] = str(home)

@@ -134,9 +134,10 @@ class Classroom:
         return room
 
     @classmethod
-    def with_questions(cls, root):
+    def with_questions(cls, root, model_answer=None):
         """The same small assignment, with hidden tests that run in the judge."""
         cells = small_notebook()
+        cells[-3].source = model_answer or cells[-3].source
         for each, name in zip(cells[-2:], ("double", "mean"), strict=True):
             call = f"marker('a1', globals()).agrees_with_key({name!r})  # It gives 62674."
             each.source = hidden(f"from logitlab.questions import marker\n{call}")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import COST_TOLERANCE, EXAMPLES, arrays, problems
+from checks.cases import EXAMPLES, TOLERANCE, arrays, problems
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -17,7 +17,7 @@ question = Question(
     key.cost,
     examples=EXAMPLES,
     cases=[*problems(102), _SMALL_SCORES],
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     terms={
         "the term for the label 1": lambda theta, X, y: y @ key.losses(X @ theta, y) / len(y),
         "the term for the label 0": lambda theta, X, y: (1 - y) @ key.losses(X @ theta, y) / len(y),
@@ -123,3 +123,8 @@ def mean_of_broadcast(theta: Array, X: Array, y: Array) -> Any:
 )
 def divided_by_n(theta: Array, X: Array, y: Array) -> Any:
     return summed(theta, X, y) / len(theta)
+
+
+@question.mistake("The first example is left out of the sum. Python counts from 0.", share=SLIP)
+def first_example_skipped(theta: Array, X: Array, y: Array) -> Any:
+    return np.sum(key.losses(X @ theta, y)[1:]) / len(y)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import COST_TOLERANCE, PENALISED_EXAMPLES, penalised, without_intercept
+from checks.cases import PENALISED_EXAMPLES, TOLERANCE, penalised, without_intercept
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -14,7 +14,7 @@ question = Question(
     key.cost_reg,
     examples=PENALISED_EXAMPLES,
     cases={"penalty": without_intercept(penalised(105)), "hidden": penalised(106)},
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     terms={
         "the cross-entropy": lambda theta, X, y, lam: key.cost(theta, X, y),
         "the penalty": lambda theta, X, y, lam: key.penalty(theta, len(y), lam),
@@ -133,3 +133,8 @@ def penalty_subtracted(theta: Array, X: Array, y: Array, lam: float) -> Any:
 )
 def halved(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.cost_reg(theta, X, y, 2 * lam) / 2
+
+
+@question.mistake("The last weight escapes the penalty. Where does your slice stop?", share=SLIP)
+def last_weight_skipped(theta: Array, X: Array, y: Array, lam: float) -> Any:
+    return _with_sum(theta[1:-1] @ theta[1:-1], theta, X, y, lam)

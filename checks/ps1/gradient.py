@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import EXAMPLES, problems
+from checks.cases import EXAMPLES, TOLERANCE, problems
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
-question = Question(key.gradient, examples=EXAMPLES, cases=problems(103), slip_share=SLIP)
+question = Question(
+    key.gradient, examples=EXAMPLES, cases=problems(103), compare=TOLERANCE, slip_share=SLIP
+)
 
 _ELEMENT_WISE = (
     "Your result has the shape of `X`, with one row for each example. The formula sums over the "

@@ -3,7 +3,7 @@
 from typing import Any
 
 from checks import key
-from checks.cases import PENALISED_EXAMPLES, penalised, without_intercept
+from checks.cases import PENALISED_EXAMPLES, TOLERANCE, penalised, without_intercept
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -16,6 +16,7 @@ question = Question(
         "the plain gradient": lambda theta, X, y, lam: key.gradient(theta, X, y),
         "the penalty term": lambda theta, X, y, lam: lam * key.weights_only(theta) / len(y),
     },
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 
@@ -73,3 +74,8 @@ def penalty_subtracted(theta: Array, X: Array, y: Array, lam: float) -> Any:
 )
 def intercept_zeroed_too_soon(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.gradient_reg(key.weights_only(theta), X, y, lam)
+
+
+@question.mistake("The first entry is zero. Only its penalty term should be.", share=SLIP)
+def first_entry_zeroed(theta: Array, X: Array, y: Array, lam: float) -> Any:
+    return key.weights_only(key.gradient_reg(theta, X, y, lam))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import COST_TOLERANCE, EXAMPLES, problems
+from checks.cases import EXAMPLES, TOLERANCE, problems
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -27,7 +27,7 @@ question = Question(
         case | {"lr": lr, "steps": steps}
         for case, (lr, steps) in zip(problems(204), _SETTINGS, strict=False)
     ],
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 
@@ -92,3 +92,22 @@ def one_step_too_many(theta: Array, X: Array, y: Array, lr: float, steps: int) -
 def history_lags(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
     end, history = gradient_descent(theta, X, y, lr, steps)
     return end, history[:1] + history[:-1]
+
+
+@question.mistake(
+    "Your steps are m times too short. `gradient` has already divided by m.", share=SLIP
+)
+def divided_by_m_again(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return gradient_descent(theta, X, y, lr / len(y), steps)
+
+
+@question.mistake(
+    "Both results are right, but in the wrong order. `theta` comes first.", share=SLIP
+)
+def pair_reversed(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return gradient_descent(theta, X, y, lr, steps)[::-1]
+
+
+@question.mistake("Only one step is taken. Is the `return` inside the loop?", share=SLIP)
+def returned_inside_the_loop(theta: Array, X: Array, y: Array, lr: float, steps: int) -> Any:
+    return gradient_descent(theta, X, y, lr, 1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import COST_TOLERANCE, EXAMPLES, Case, arrays, problems
+from checks.cases import EXAMPLES, TOLERANCE, Case, arrays, problems
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -30,11 +30,12 @@ question = Question(
     cases={
         "ordinary": problems(201),
         "hidden": [
-            _extreme(case, largest)
-            for case, largest in zip(problems(202), [1000, 800, 950, 1000, 870], strict=False)
+            *map(_extreme, problems(202), [1000, 800, 950, 1000, 870]),
+            # Its huge scores cost nothing, so its ordinary ones must be right too.
+            arrays(theta=[0.4, 1], X=[[1, 930], [1, -1.3], [1, -860], [1, 0.2]], y=[1, 1, 0, 0]),
         ],
     },
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from checks.cases import arrays
+from checks.cases import TOLERANCE, arrays
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -27,6 +27,7 @@ question = Question(
         {"features": _rng.normal(_rng.uniform(-30, 70, d), _rng.uniform(0.2, 15, d), (m, d))}
         for m, d in [(5, 3), (4, 4), (7, 1), (3, 6), (100, 2), (100, 2)]
     ],
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import COST_TOLERANCE, EXAMPLES, SHAPES, Case, problems, with_ones
+from checks.cases import EXAMPLES, SHAPES, TOLERANCE, Case, problems, with_ones
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -23,7 +23,7 @@ question = Question(
     total_loss,
     examples=[_bias_last(example) for example in EXAMPLES],
     cases=[_bias_last(case) for case in problems(207, [*SHAPES[:5], (3, 4), (50, 3), (50, 3)])],
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 

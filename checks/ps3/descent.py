@@ -16,6 +16,8 @@ from logitlab.questions import Question
 def _gradient(kind: Any, weights: Array, bias: float, X: Array, t: Array) -> Any:
     model = make(kind, weights, bias)
     grad = model.compute_grad(X, t)
+    if isinstance(grad, tuple) and len(grad) == 2 and any(map(np.ndim, grad)):
+        return tuple(sorted(map(np.ravel, grad), key=lambda part: (-len(part), part.sum())))
     is_flat = np.size(grad) == max(np.shape(grad), default=0)
     return layout.bias_last(model, grad) if is_flat else grad
 
@@ -34,6 +36,7 @@ compute_grad = Question(
     examples=EXAMPLES,
     cases=problems(303),
     stand_in={"LogisticReg.compute_grad": layout.compute_grad},
+    is_exact=True,
     slip_share=SLIP,
 )
 
@@ -45,6 +48,7 @@ update = Question(
     examples=[example | {"lr": 0.5} for example in EXAMPLES],
     cases=[case | {"lr": 0.15 + 0.4 * i} for i, case in enumerate(problems(304))],
     stand_in={"LogisticReg.update": layout.update},
+    is_exact=True,
     slip_share=SLIP,
 )
 
@@ -99,6 +103,21 @@ class BiasLeftOut(LogisticReg):
 class BiasSummed(LogisticReg):
     def compute_grad(self, X: Array, t: Array) -> Any:
         return super().compute_grad(X, t) * np.append(np.ones(X.shape[1]), len(t))
+
+
+@compute_grad.mistake(
+    "The values are right, but they come as a pair. Join them into one array.", "a pair", share=SLIP
+)
+class Pair(LogisticReg):
+    def compute_grad(self, X: Array, t: Array) -> Any:
+        grad = super().compute_grad(X, t)
+        return grad[:-1], grad[-1]
+
+
+@update.mistake("The weights move, but the bias does not.", "bias not updated", share=GAP)
+class BiasNotUpdated(LogisticReg):
+    def update(self, grad: Array, lr: float = 0.001) -> None:
+        super().update(np.append(grad[:-1], 0), lr)
 
 
 @update.mistake("Your step goes uphill. Is the gradient added or subtracted?", "ascent", share=SLIP)

@@ -6,14 +6,13 @@ import numpy as np
 
 from checks.cases import Case, arrays
 from checks.key import Array
-from checks.ps3.model import EXAMPLES, LogisticReg, make, problems
-from checks.ps3.parameters import NOT_READY, NotReady
+from checks.ps3.model import EXAMPLES, LogisticReg, make, new, problems
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
 
 
 def _run(kind: Any, start: Array | None, X: Array, t: Array, **settings: Any) -> Any:
-    model = kind(X.shape[1]) if start is None else make(kind, start[:-1], float(start[-1]))
+    model = new(kind, X.shape[1]) if start is None else make(kind, start[:-1], float(start[-1]))
     returned = model.fit(X, t, **settings)
     return np.append(*model.get_param()), returned
 
@@ -25,13 +24,15 @@ def _fitted(kind: Any, start: Array | None, X: Array, t: Array, **settings: Any)
     later, _ = _run(LogisticReg, settled, X, t, **settings | {"max_iters": 1})
     unstopped, _ = _run(LogisticReg, start, X, t, **settings | {"eps": 0})
     is_one_late = _same(found, later) and not _same(settled, unstopped)
-    if any(_same(returned, np.roll(found, shift)) for shift in (0, 1)):
+    if isinstance(returned, tuple):
+        returned = "a tuple"
+    elif any(_same(returned, np.roll(found, shift)) for shift in (0, 1)):
         returned = f"the same, in shape {np.shape(returned)}"
     return settled if is_one_late else found, returned
 
 
 def _same(values: Any, parameters: Array) -> bool:
-    is_comparable = values is not None and np.size(values) == parameters.size
+    is_comparable = isinstance(values, np.ndarray | list) and np.size(values) == parameters.size
     return is_comparable and np.allclose(np.ravel(values), parameters, rtol=1e-6, atol=1e-9)
 
 
@@ -71,8 +72,6 @@ question = Question(
     },
 )
 
-question.mistake(NOT_READY, "works only after set_param", share=SLIP)(NotReady)
-
 
 @question.mistake(
     "`fit` never stops early, and returns `None` when its steps run out. Is the previous loss "
@@ -84,9 +83,12 @@ class Template(LogisticReg):
         super().fit(X, t, **settings | {"eps": 0})
 
 
-@question.mistake(
-    "`fit` never stops early. Is the previous loss brought up to date in each round?", "never stops"
+_NEVER = (
+    "`fit` does not stop when it should. Is the previous loss brought up to date in each round?"
 )
+
+
+@question.mistake(_NEVER, "never stops")
 class NeverStops(LogisticReg):
     def has_settled(self, change: float, eps: float) -> bool:
         return False
@@ -147,3 +149,26 @@ class StartsAfresh(LogisticReg):
     def fit(self, X: Array, *args: Any, **settings: Any) -> Any:
         self.set_param(np.zeros(X.shape[1]), 0.0)
         return super().fit(X, *args, **settings)
+
+
+@question.mistake(
+    "`fit` returns a tuple. It should return one column that holds all the parameters.",
+    "returns a tuple",
+    share=GAP,
+)
+class ReturnsPair(LogisticReg):
+    def fit(self, *args: Any, **settings: Any) -> Any:
+        super().fit(*args, **settings)
+        return self.get_param()
+
+
+@question.mistake(
+    _NEVER,
+    "never stops",
+)
+class ComparesWithTheFirst(LogisticReg):
+    so_far = 0.0
+
+    def has_settled(self, change: float, eps: float) -> bool:
+        self.so_far += change
+        return abs(self.so_far) < eps

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from checks.cases import COST_TOLERANCE
+from checks.cases import TOLERANCE
 from checks.key import Array
 from checks.ps3.model import EXAMPLES, LogisticReg, make, problems, scores
 from checks.shares import GAP, SLIP
@@ -22,7 +22,7 @@ compute_loss = Question(
     describe="compute_loss(X, t) after set_param(weights, bias)",
     examples=EXAMPLES,
     cases=problems(302),
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     stand_in={"LogisticReg.compute_loss": LogisticReg.compute_loss},
     slip_share=SLIP,
 )

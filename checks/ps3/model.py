@@ -3,6 +3,7 @@
 Its methods reach the parameters only through `get_param`, so they can stand in for a student's.
 """
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,20 @@ class LogisticReg:
         return np.where(self.predict_prob(X) > threshold, 1, -1)
 
 
+def new(kind: Any, indim: int) -> Any:
+    """A model at zero, even if the constructor is at fault: `get_param` is charged for that."""
+    with contextlib.suppress(Exception):
+        model = kind(indim)
+        if not np.append(*model.get_param()).any():
+            return model
+    return make(kind, np.zeros(indim), 0.0)
+
+
 def make(kind: Any, weights: Array, bias: float) -> Any:
-    model = kind(len(weights))
+    try:
+        model = kind(len(weights))
+    except Exception:
+        model = kind.__new__(kind)
     model.set_param(weights.copy(), bias)
     return model
 

@@ -10,9 +10,9 @@ from checks.ps3.model import EXAMPLES, LogisticReg, make, only, problems
 from checks.shares import GAP, SLIP
 from logitlab.questions import Close, Question
 
-NOT_READY = (
-    "A new model has no parameters until `set_param` is called, so `get_param` and `fit` fail on "
-    "it. What should `__init__` store?"
+_NOT_READY = (
+    "A new model has no parameters until `set_param` is called, so `get_param` fails on it. "
+    "What should `__init__` store?"
 )
 
 
@@ -26,7 +26,7 @@ get_param = Question(
     name="get_param",
     use=lambda kind, indim: kind(indim).get_param(),
     describe="LogisticReg(indim).get_param()",
-    examples=[{"indim": 2}],
+    examples=[{"indim": 2}, {"indim": 5}],
     cases=[{"indim": indim} for indim in (1, 3, 4, 9)],
     compare=_shaped,
     stand_in={"LogisticReg.get_param": storage.get_param},
@@ -47,7 +47,7 @@ set_param = Question(
 )
 
 
-@get_param.mistake(NOT_READY, "works only after set_param")
+@get_param.mistake(_NOT_READY, "works only after set_param")
 class NotReady(LogisticReg):
     def __init__(self, indim: int = 1) -> None:
         self.indim = indim

@@ -108,3 +108,14 @@ class ScoreCompared(LogisticReg):
 class Sign(LogisticReg):
     def predict(self, X: Array, threshold: float = 0.5) -> Any:
         return np.sign(self.predict_prob(X) - threshold)
+
+
+@predict.mistake(
+    "Your labels are 0 and 1, where this notebook uses -1 and +1. And which label does the task "
+    "give to a probability that equals the threshold?",
+    "0/1 labels and ties",
+    share=GAP,
+)
+class ZeroOneAndTies(LogisticReg):
+    def predict(self, X: Array, threshold: float = 0.5) -> Any:
+        return self.predict_prob(X) >= threshold

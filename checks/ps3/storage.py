@@ -14,6 +14,8 @@ _probing: list[bool] = []
 
 
 def set_param(model: Any, weights: Array, bias: float) -> None:
+    if not _state(model):  # Its constructor failed.
+        model.parameters = np.zeros(len(weights) + 1)
     state = _state(model)
     numbers = _flat(state)
     places = np.arange(len(numbers))

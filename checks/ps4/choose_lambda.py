@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from checks import key
-from checks.cases import COST_TOLERANCE, Case, arrays, with_ones
+from checks.cases import TOLERANCE, Case, arrays, with_ones
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -62,7 +62,7 @@ question = Question(
         _case(405, [12, 18], 3, [300.0, 40.0, 0.5]),
         _case(406, [5, 6, 9, 5], 5, [2.0, 900.0]),
     ],
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     slip_share=SLIP,
 )
 
@@ -120,3 +120,11 @@ def position_returned(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> 
 def costs_carried_over(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
     running = np.cumsum(_costs(X, y, lams, folds, train), axis=0)
     return _chosen(lams, running / np.arange(1, len(lams) + 1)[:, None])
+
+
+@question.mistake(
+    "Each loss is right only if there are five folds. Count the folds given.", share=SLIP
+)
+def five_folds(X: Array, y: Array, lams: Any, folds: Any, train: Any) -> Any:
+    best, losses = summed(X, y, lams, folds, train)
+    return best, losses / 5

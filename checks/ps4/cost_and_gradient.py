@@ -3,7 +3,7 @@
 from typing import Any
 
 from checks import key
-from checks.cases import COST_TOLERANCE, PENALISED_EXAMPLES, penalised
+from checks.cases import PENALISED_EXAMPLES, TOLERANCE, penalised
 from checks.key import Array
 from checks.shares import GAP, SLIP
 from logitlab.questions import Question
@@ -28,7 +28,7 @@ question = Question(
     cost_and_gradient,
     examples=PENALISED_EXAMPLES,
     cases=penalised(402),
-    compare=COST_TOLERANCE,
+    compare=TOLERANCE,
     terms={
         "the cross-entropy": _term(0, is_penalty=False),
         "the cost's penalty": _term(0, is_penalty=True),

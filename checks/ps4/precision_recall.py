@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from checks.cases import Case, arrays
+from checks.cases import TOLERANCE, Case, arrays
 from checks.key import Array
 from checks.shares import GAP, SLIP
-from logitlab.questions import Close, Question
+from logitlab.questions import Question
 
 
 def precision_recall(y: Array, predicted: Array) -> Any:
@@ -33,7 +33,7 @@ question = Question(
         "hidden": [_case(*n) for n in [(3, 2, 5, 9), (41, 7, 13, 57), (1, 0, 6, 0), (0, 2, 3, 4)]],
         "empty": [_case(*n) for n in [(0, 0, 4, 3), (0, 5, 0, 3), (0, 0, 0, 6), (2, 1, 4, 2)]],
     },
-    compare=Close(atol=1e-5),
+    compare=TOLERANCE,
     advice="Check each count, and what each measure is when its own denominator is zero.",
     slip_share=SLIP,
 )
@@ -66,3 +66,10 @@ def wrong_class(y: Array, predicted: Array) -> Any:
 @question.mistake("These are percentages. Return shares between 0 and 1.", share=SLIP)
 def percentages(y: Array, predicted: Array) -> Any:
     return tuple(100 * share for share in precision_recall(y, predicted))
+
+
+@question.mistake(
+    "The two measures are exchanged, and a zero denominator is not handled.", share=GAP
+)
+def exchanged_and_unguarded(y: Array, predicted: Array) -> Any:
+    return gives_nan(predicted, y)

@@ -62,17 +62,17 @@ def _verdict(
 _known, _male = data("penguins")
 _new, _truth = data("penguins_held_out")
 
-_SEEN = {"known": _known, "male": _male, "new": _known, "truth": _male}
+_SEEN = {"known": _known, "male": _male, "new": _known[::2], "truth": _male[::2]}
 _UNSEEN = _SEEN | {"new": _new, "truth": _truth}
 
 question = Question(
     predict_sex,
     use=_verdict,
     advice=_TOO_FEW,
-    describe="Trained on the penguins that you have, and asked about the same ones",
+    describe="Trained on known, and asked about new, whose labels are truth",
     examples=[
         _SEEN,
-        _SEEN | {"male": 1 - _male, "truth": 1 - _male},
+        _SEEN | {"male": 1 - _male, "truth": 1 - _male[::2]},
         _SEEN | {"then": _EXCHANGED},
         _SEEN | {"then": _OTHER_UNITS},
     ],

@@ -5,6 +5,7 @@ You do not need to read it, and changes to it are not used in grading.
 
 import builtins
 import copy
+import itertools
 import json
 import numbers
 import re
@@ -72,6 +73,8 @@ class CheckFailed(AssertionError):
 
 _gathered: list[list[tuple[str, Any, Any]]] = []
 """For each `checking` block that is running, its checks so far."""
+_has_failed: dict[str, bool] = {}
+"""How each block last ended, in the order in which they were first run."""
 
 
 class checking:
@@ -94,7 +97,13 @@ class checking:
         lines = [problem for each in checks if (problem := _problem(*each))][:3]
         if error:
             lines += _explained(error)
+        above = list(itertools.takewhile(lambda name: name != self._name, _has_failed))
+        _has_failed[self._name] = bool(lines) and not isinstance(error, NotImplementedError)
         if lines:
+            for name in [name for name in above if _has_failed[name]][:1]:
+                lines.append(
+                    f"\nThe check of `{name}` failed too. If this uses it, mend that first."
+                )
             hint = _hint(self._name, results) if checks else ""
             raise CheckFailed("\n".join([*lines, hint or _ratio(checks)]).strip()) from None
 
@@ -156,6 +165,8 @@ def _numbers(actual: Any, expected: Any) -> Array | None:
         got = np.asarray(actual, float)
     except (TypeError, ValueError):
         return None
+    if np.asarray(actual).dtype.kind in "US":
+        return None
     is_flat = np.ndim(expected) < 2 and got.size == np.size(expected) == max(got.shape, default=1)
     return got.reshape(np.shape(expected)) if is_flat else got
 
@@ -190,7 +201,7 @@ def _hint(name: str, results: list[Any]) -> str:
     """The hint of the one known mistake that gives all of these results."""
     known = _hints().get("mistakes", {}).get(name, [])
     hints = {entry["hint"] for entry in known if _are_alike(entry["results"], results)}
-    return f"\nA known mistake gives just these results. {hints.pop()}" if len(hints) == 1 else ""
+    return f"\nOne mistake that gives just these results: {hints.pop()}" if len(hints) == 1 else ""
 
 
 def _are_alike(known: list[Any], results: list[Any]) -> bool:

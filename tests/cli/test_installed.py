@@ -33,7 +33,7 @@ def test_init_and_demo_from_a_wheel(tmp_path):
     assert (room.root / "source/ps1/data/malaria.csv").is_symlink()
     room.configure(f"c.Logitlab.readable = [{sysconfig.get_path('purelib')!r}]")
     output = room.run(logitlab, "demo", "--students", "4", **bare)
-    assert output.rstrip().endswith("autograded/ps4-report.html")
+    assert "autograded/ps4-report.html" in output and output.endswith(f"  {logitlab} mark\n")
     for name in ASSIGNMENTS:
         assignment = load_assignment(room.course, name)
         samples = Catalogue(room.course.root, assignment).make_class(4, seed=0)

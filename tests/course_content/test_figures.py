@@ -61,7 +61,7 @@ def test_the_table_of_points_is_true_and_written_work_is_at_most_a_fifth(kit, na
     actual = {q: sum(slot.points for slot in slots) for q, slots in template.questions.items()}
     assert {question: int(points) for question, points in table} == actual
     written = [slot for slot in template.scored if not slot.is_test]
-    assert all("Marking scheme" in slot.key for slot in written)
+    assert all("Rubric:" in slot.key for slot in written)
     assert 0 < sum(slot.points for slot in written) <= template.points / 5
 
 

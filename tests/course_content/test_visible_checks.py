@@ -80,6 +80,11 @@ def test_a_check_names_the_mistake(kit, question, old, new, phrase):
     assert phrase in messages(kit("ps1"), [(question, source)])[0]
 
 
+def test_a_mistake_is_named_where_the_check_leaves_out_an_argument(kit):
+    source = kit("ps4").template.key["map_feature"].replace("range(degree + 1)", "range(degree)")
+    assert "The highest degree is missing" in messages(kit("ps4"), [("map_feature", source)])[0]
+
+
 def test_an_instructor_can_withhold_the_hints(full_course, kit):
     full_course.configure("c.Logitlab.visible_hints = False")
     build(full_course.course, "ps1")

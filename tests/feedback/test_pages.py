@@ -20,6 +20,7 @@ from logitlab.course.source import load_assignment
 from logitlab.feedback.page import returned_notebook
 
 NOTEBOOK = "logistic_regression"
+SORTER = (ROOT / "src/logitlab/feedback/templates/sort.js").read_text()
 # It prints its arguments, remembers them, and hands them back in errors and results.
 SPY = """
 seen = globals().get("seen", [])
@@ -78,7 +79,8 @@ def opened(browser, path, width=1000):
     page.goto(path.as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     assert page.evaluate("window.hacked") is None
-    assert page.locator("script, [onerror], [onload], a[href^=javascript]").count() == 0
+    assert page.locator("[onerror], [onload], a[href^=javascript]").count() == 0
+    assert page.locator("script").all_text_contents() == [SORTER] * ("report" in path.name)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     return page
 
@@ -140,7 +142,7 @@ def test_nothing_that_a_student_receives_holds_a_secret(room):
             texts.append(json.dumps(json.loads(notebook), ensure_ascii=False))
     received = "\n".join(texts)
 
-    secrets = {"BEGIN HIDDEN", "BEGIN SOLUTION", "Marking scheme", "logitlab.questions"}
+    secrets = {"BEGIN HIDDEN", "BEGIN SOLUTION", "Rubric:", "logitlab.questions"}
     for slot in template.slots:
         lines = {line.strip() for line in slot.key.split("\n") if line.strip() not in slot.released}
         secrets |= {line for line in lines if len(line) > 25}

@@ -132,6 +132,7 @@ def test_an_accepted_answer_never_costs_later(kit):
             "set_param",
             "still zero",
         ),
+        ("np.zeros(indim + 1)", "np.zeros(d + 1)", "get_param", "Nothing is called `d`"),
         ("return self.w[:-1], self.w[-1]", "return self.w[:-1]", "get_param", "get_param"),
     ],
 )
@@ -174,3 +175,31 @@ def test_the_point_for_unchanged_arguments_is_given_as_the_notebook_says(kit):
     for body, points in (("42", 0), ("np.logaddexp(0, (1 - 2 * y) * (X @ theta)).sum()", 1)):
         outcome = bench.answer({"cost": f"def cost(theta, X, y):\n    return {body}"})
         assert scores(outcome)["cost-inputs"] == points
+
+
+def test_a_later_cell_may_alter_an_object_that_an_answer_uses(kit):
+    source = (
+        "limit = {'h': 0.5}\ndef predict(theta, X):\n    return sigmoid(X @ theta) > limit['h']"
+    )
+    assert total(kit("ps1").answer({"predict": source}, ["limit['h'] = 0.2"])) == 82
+    assert total(kit("ps3").answer({}, ["LogisticReg.predict = lambda self, X: 1"])) == 84
+
+
+def test_methods_that_disagree_are_not_rescued_by_stand_ins(kit):
+    key = kit("ps3").template.key["LogisticReg"]
+    outcome = kit("ps3").answer({"LogisticReg": key.replace("r @ X, r.sum()", "r.sum(), r @ X")})
+    assert [finding.mistake for finding in remarks(outcome).findings] == ["bias in two places"]
+
+
+@pytest.mark.parametrize("body", ["np.atleast_2d(1 / (1 + np.exp(-z)))", "1 / (1 + 2.718**-z)"])
+def test_a_sigmoid_that_the_visible_check_accepts_costs_nothing(kit, body):
+    assert total(kit("ps1").answer({"sigmoid": f"def sigmoid(z):\n    return {body}"})) == 82
+
+
+def test_work_under_another_name_or_outside_its_class_goes_to_a_marker(kit):
+    template = kit("ps1").template
+    renamed = template.key["cost"].replace("def cost", "def my_cost")
+    for answer, later in ((renamed, []), (template.by_grade_id["cost"].released, [renamed])):
+        assert "cost-hidden" in remarks(kit("ps1").answer({"cost": answer}, later)).doubts
+    loose = kit("ps3").template.key["LogisticReg"].replace("    def predict(", "def predict(")
+    assert "predict-hidden" in remarks(kit("ps3").answer({"LogisticReg": loose})).doubts

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 
 from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Slot
+from logitlab.model.marking import parts_of
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import Obstacle, Outcome
+from logitlab.model.rubric import mentions_rubric
 from logitlab.store.scoring import scores_of
 
 _ADVICE = {
@@ -106,3 +108,14 @@ def blank_warnings(assignment: Assignment, outcome: Outcome) -> Iterator[str]:
         for cell in cells:
             if cell.points and cell.score:
                 yield f"{cell.place}: the unanswered notebook earns {cell.score:g} points."
+
+
+def rubric_warnings(assignment: Assignment) -> Iterator[str]:
+    for part in (part for template in assignment.templates for part in parts_of(template)):
+        place = f"source/{assignment.name}/{part.template.name}.ipynb, cell `{part.id}`"
+        rubric = part.written_rubric
+        most = rubric.earned([item.id for item in rubric.items if item.points > 0], part.points)
+        if rubric.items and most < part.points:
+            yield f"{place}: the rubric gives at most {most:g} of its {part.points:g} points."
+        if not (part.is_tested or rubric.items) and mentions_rubric(part.slots[0].key):
+            yield f"{place}: the rubric is not used, since its items are not like `- 2: Says why`."

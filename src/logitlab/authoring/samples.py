@@ -30,8 +30,8 @@ class Answer:
     """The diagnosis that it should get: "" for none in particular, None if it is right."""
     loses: tuple[str, ...] = ()
     """The test cells that it should fail."""
-    keeps: tuple[float, ...] = ()
-    """The share of each one's points that it should keep."""
+    keeps: float = 0
+    """The share of their points that it should keep."""
 
 
 @dataclass
@@ -42,9 +42,7 @@ class Sample:
 
     def deserves(self, assignment: Assignment) -> float:
         """The automatic points that these answers should earn."""
-        kept = {cell: 0.0 for answer in self.answers for cell in answer.loses}
-        for answer in self.answers:
-            kept.update(zip(answer.loses, answer.keeps, strict=False))
+        kept = {cell: answer.keeps for answer in self.answers for cell in answer.loses}
         tests = [s for template in assignment.templates for s in template.scored if s.is_test]
         return round(sum(round((s.points or 0) * kept.get(s.grade_id, 1), 2) for s in tests), 2)
 
@@ -56,7 +54,7 @@ class Catalogue:
         self.template: Template = assignment.templates[0]
         data = tomllib.loads(samples_file(root, assignment.name).read_text(encoding="utf-8"))
         self._scratch, self._plots = data["scratch"], data["own_plots"]
-        self._written: dict[str, list[str]] = data["written"]
+        self._written: dict[str, list[Any]] = data["written"]
         self.answers: dict[str, list[Answer]] = {cell: [] for cell in data["answers"]}
         for cell, entries in data["answers"].items():
             for entry in entries:
@@ -66,7 +64,6 @@ class Catalogue:
         mistake = entry.get("mistake")
         loses = entry.get("loses", self._tests_of(cell)) if mistake is not None else ()
         keeps = entry.get("keeps", 0)
-        keeps = tuple(keeps) if isinstance(keeps, list) else (keeps,) * len(loses)
         source = entry.get("source") or self._edited(cell, entry)
         return Answer(cell, entry["style"], source.strip("\n"), mistake, tuple(loses), keeps)
 
@@ -108,7 +105,7 @@ class Catalogue:
     def _notebook(self, rng: random.Random, number: int, sample: Sample) -> bytes:
         sources = {answer.cell: answer.source for answer in sample.answers}
         if number % 10 != _UNFINISHED:
-            sources |= {cell: rng.choice(texts) for cell, texts in self._written.items()}
+            sources |= {cell: _composed(rng, texts) for cell, texts in self._written.items()}
         notebook = self.template.filled_in(sources)
         extra = [f"# Synthetic student {number}\n{rng.choice(self._scratch).strip()}"]
         if number % 10 == _WITH_OWN_PLOT:
@@ -126,6 +123,12 @@ class Catalogue:
             for index, source in enumerate(extra)
         ]
         return json.dumps(notebook, indent=1).encode()
+
+
+def _composed(rng: random.Random, choices: list[Any]) -> str:
+    """One of these texts or, given lists, one sentence from each."""
+    groups = choices if isinstance(choices[0], list) else [choices]
+    return " ".join(filter(None, map(rng.choice, groups)))
 
 
 def samples_file(root: Path, assignment: str) -> Path:

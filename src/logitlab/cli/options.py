@@ -128,6 +128,48 @@ def grade(
 
 
 @app.command()
+def mark(
+    assignment: Annotated[str | None, typer.Argument(help="By default, all.")] = None,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, metavar="N")] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the link.")] = False,
+    marker: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Give this marker a link of their own.")
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="NAME", help="Serve under this name; needs TLS and --marker.")
+    ] = "127.0.0.1",
+    cert: Annotated[Path | None, typer.Option(metavar="PEM", help="The TLS certificate.")] = None,
+    key: Annotated[Path | None, typer.Option(metavar="PEM", help="Its private key.")] = None,
+    new_links: Annotated[bool, typer.Option("--new-links", help="End the earlier links.")] = False,
+    send: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Write a spreadsheet for this marker.")
+    ] = None,
+    receive: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Take the marks from such a spreadsheet.")
+    ] = None,
+) -> None:
+    """Mark written answers and wrong code, in the browser or by spreadsheet."""
+    from logitlab.cli import show
+    from logitlab.commands import sheets
+
+    if not (send or receive):
+        from logitlab.marking.access import Access
+        from logitlab.marking.server import serve
+
+        course = _course()
+        access = Access(course.root, host, marker or [], cert, key, new_links)
+        serve(course, assignment, access, port, opens_browser=not no_browser)
+    elif not assignment or (send and receive):
+        raise typer.BadParameter("name the assignment, and either --send or --receive")
+    elif receive:
+        received = sheets.receive(_course(), assignment, receive)
+        show.received(received)
+        _finish(received.stale)
+    else:
+        show.sent(sheets.send(_course(), assignment, send or []))
+
+
+@app.command()
 def explain(
     assignment: Assignment,
     student: str,
@@ -206,7 +248,7 @@ def demo(
             ids = [sample.student for sample in samples]
             batches.append(grade(course, name, students=ids, progress=progress))
     show.demonstrated(course, batches, [write_report(course, b.assignment.name) for b in batches])
-    _finish(any(standing.flags for batch in batches for standing in batch.standings.values()))
+    _finish(any(standing.problem for batch in batches for standing in batch.standings.values()))
 
 
 @app.command()

@@ -2,6 +2,9 @@
 
 import contextlib
 import re
+import shlex
+import shutil
+import sys
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +19,7 @@ from logitlab.commands.explain import Explanation
 from logitlab.commands.export import Exported
 from logitlab.commands.import_ import Imported
 from logitlab.commands.mutate import Verdict
+from logitlab.commands.sheets import Received
 from logitlab.course.batch import Batch
 from logitlab.course.folder import Course
 from logitlab.course.release import Release
@@ -30,7 +34,7 @@ _MAX_DEMO_ROWS = 40
 
 def say(text: str = "") -> None:
     """A file name or a student's message must not be able to drive the terminal."""
-    print(_CONTROL.sub("?", text))
+    print(_CONTROL.sub("?", text), flush=True)
 
 
 def _section(title: str, lines: Iterable[str]) -> None:
@@ -109,6 +113,16 @@ def explained(student: str, explanations: list[Explanation]) -> None:
         say("\nThese are hidden cases: do not pass them on to students.")
 
 
+def sent(files: dict[Path, int]) -> None:
+    _section("Written", (f"{path}: {count} to mark" for path, count in files.items()))
+    say("Send each marker their .csv and .html file. Both hold students' work and the rubric.")
+
+
+def received(result: Received) -> None:
+    say(f"{result.saved} saved, {result.unchanged} already as given, {result.blank} left blank.")
+    _section("Not saved; settle these with `logitlab mark`", result.stale)
+
+
 def imported(result: Imported) -> None:
     kind = (
         "a plain folder" if result.system is System.PLAIN else f"a {result.system.title()} download"
@@ -154,10 +168,19 @@ def demonstrated(course: Course, batches: list[Batch], reports: list[Path]) -> N
         say(f"The reports list the other {len(students) - _MAX_DEMO_ROWS}.")
     first = batches[0].assignment
     page = course.path("feedback", first.name, students[0]) / f"{first.templates[0].name}.html"
-    say("Written answers wait for a marker: run `jupyter lab` and open Nbgrader > Formgrader.")
-    say("`logitlab demo --remove` takes this class out again.")
     _section("A student's feedback", [course.show(page)])
     _section("The class reports", map(course.show, reports))
+    _section("To take this class out again", [f"{_program()} demo --remove"])
+    _section("To mark the written answers", [f"{_program()} mark"])
+
+
+def _program() -> str:
+    """As it has to be typed in this shell."""
+    found = shutil.which("logitlab")
+    if found and Path(found).resolve() == Path(sys.argv[0]).resolve():
+        return "logitlab"
+    is_module = sys.argv[0].endswith("__main__.py")
+    return shlex.join([sys.executable, "-m", "logitlab"] if is_module else sys.argv[:1])
 
 
 def _mistakes(standing: Standing) -> str:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 from logitlab.course.folder import Course
 from logitlab.course.gradebook import open_gradebook
@@ -11,7 +12,7 @@ from logitlab.files import replace_file
 
 
 def report_path(course: Course, name: str) -> Path:
-    """It names students and shows the marking schemes, so it stays out of `feedback/`."""
+    """It names students and shows the model answers, so it stays out of `feedback/`."""
     return Path(course.root, course.directory.autograded_directory, f"{name}-report.html")
 
 
@@ -23,7 +24,7 @@ def write_report(course: Course, name: str) -> Path:
 
         def link(student: str, notebook: str) -> str:
             page = pages.path(student, notebook)
-            return os.path.relpath(page, path.parent) if page.is_file() else ""
+            return quote(os.path.relpath(page, path.parent)) if page.is_file() else ""
 
         page = render_report(book.assignment, list(standings.values()), link)
         replace_file(path, page.encode(errors="replace"))

@@ -30,18 +30,26 @@ def open_gradebook(course: Course, name: str, *, writes: bool = False) -> Iterat
     """
     assignment = load_assignment(course, name)
     with course.locked(), open_database(course) as database:
-        with database.writing() if writes else database.reading() as db:
-            planned = structure.plan(course, db, assignment)
-            structure.require_built(course, name, planned)
-            if writes:
-                add_assignment(db, name, database.course_id)
-                due.take_due_date(course, db, name)
-            else:
-                due.require_due_date_taken(course, db, name)
-            assignment_id = find_assignment(db, name)
+        book = read_gradebook(course, database, assignment, writes)
         back_up_marking(course, database)
-        assignment = structure.with_history(assignment, planned.outline)
-        yield Gradebook(course, database, assignment, assignment_id, planned.outline)
+        yield book
+
+
+def read_gradebook(
+    course: Course, database: Database, assignment: Assignment, writes: bool = False
+) -> "Gradebook":
+    name = assignment.name
+    with database.writing() if writes else database.reading() as db:
+        planned = structure.plan(course, db, assignment)
+        structure.require_built(course, name, planned)
+        if writes:
+            add_assignment(db, name, database.course_id)
+            due.take_due_date(course, db, name)
+        else:
+            due.require_due_date_taken(course, db, name)
+        assignment_id = find_assignment(db, name)
+    assignment = structure.with_history(assignment, planned.outline)
+    return Gradebook(course, database, assignment, assignment_id, planned.outline)
 
 
 @dataclass

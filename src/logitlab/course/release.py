@@ -45,7 +45,7 @@ class Release:
 def prove(course: Course, name: str) -> Release:
     assignment = load_assignment(course, name)
     _require_kernel(assignment)
-    warnings = leak_warnings(assignment)
+    warnings = leak_warnings(assignment) + list(proof.rubric_warnings(assignment))
     with closing(Worker(assignment.trusted())) as worker:
         key = worker.grade(assignment.key, Task.REHEARSE)
         proof.require_key_passes(assignment, key)

@@ -8,7 +8,7 @@ from logitlab.course.gradebook import open_gradebook
 from logitlab.feedback.tables import as_csv
 from logitlab.model.standing import Standing
 from logitlab.store import tables
-from logitlab.store.outline import read_outline
+from logitlab.store.outline import points_of, read_outline
 from logitlab.store.standings import read_standings
 
 _COLUMNS = """assignment duedate timestamp student_id last_name first_name email raw_score
@@ -44,10 +44,8 @@ def _standings(course: Course, name: str, assignment_id: str) -> tuple[dict[str,
             return book.standings(), book.assignment.points
     with course.locked(), open_database(course) as database, database.reading() as db:
         outline = read_outline(db, name)
-        points = sum(
-            cell.points or 0 for built in outline.values() for cell in built.cells.values()
-        )
-        return read_standings(db, assignment_id, outline, course.settings.late_policy()), points
+        policy = course.settings.late_policy()
+        return read_standings(db, assignment_id, outline, policy), points_of(outline)
 
 
 def _scores(standing: Standing) -> list[float | None]:

@@ -17,6 +17,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from logitlab.model import inert
+from logitlab.model.rubric import Item
+
 _MAX_FORMATTED = 100_000
 _MAX_FORMULA = 2000
 _MATH_TAGS = set(
@@ -121,6 +124,12 @@ def number(value: float) -> str:
     return f"{round(value, 2) + 0.0:.10g}"
 
 
+def verdict(item: Item, is_ticked: bool) -> str:
+    if item.points <= 0:
+        return number(item.points).replace("-", "−") if item.points else "Note"
+    return f"{'Earned' if is_ticked else 'Missed'} {number(item.points)}"
+
+
 @functools.cache
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -138,6 +147,8 @@ def templates() -> jinja2.Environment:
         clean=clean,
         sentence=sentence,
         number=number,
+        verdict=verdict,
         no_ansi=lambda text: _ANSI.sub("", text),
     )
+    environment.globals.update(images=inert.images)
     return environment

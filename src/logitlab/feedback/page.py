@@ -28,8 +28,7 @@ class PageWriter:
                 summary=summarise(template, standing),
                 cells=student_cells(template, notebook) if notebook else [],
                 answers={slot.grade_id for slot in template.slots if slot.role is Role.ANSWER},
-                text=self._text,
-                images=inert.images,
+                text=self.text,
             )
         )
 
@@ -41,7 +40,7 @@ class PageWriter:
             if (mimetypes.guess_type(name)[0] or "").startswith("image/")
         }
 
-    def _text(self, cell: Cell) -> Markup:
+    def text(self, cell: Cell) -> Markup:
         images = {k: v for k, v in self._released_images.items() if k in cell["source"]}
         for name, bundle in cell.get("attachments", {}).items():
             for mime, image in inert.images(bundle).items():

@@ -1,16 +1,26 @@
 """The class report: what went wrong most often, and who needs attention."""
 
+import base64
+import hashlib
 import statistics
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.resources import files
+
+from markupsafe import Markup
 
 from logitlab.feedback import markup
-from logitlab.model.assignment import Assignment, Role
+from logitlab.model.assignment import Assignment
+from logitlab.model.marking import Part, parts_of
 from logitlab.model.results import NOT_ANSWERED, Finding
 from logitlab.model.standing import Mark, Standing, Status
 
 _BINS = 10
+_LOW = 0.25
+_SORTER = files("logitlab.feedback").joinpath("templates/sort.js").read_text(encoding="utf-8")
+SORTER_HASH = f"'sha256-{base64.b64encode(hashlib.sha256(_SORTER.encode()).digest()).decode()}'"
+"""How a content security policy names the report's one script."""
 
 
 @dataclass
@@ -24,6 +34,8 @@ class Group:
 
 @dataclass
 class QuestionResults:
+    notebook: str
+    question: str
     name: str
     points: float
     scores: list[Mark]
@@ -42,9 +54,15 @@ class QuestionResults:
 
 
 def render_report(
-    assignment: Assignment, standings: list[Standing], link: Callable[[str, str], str]
+    assignment: Assignment,
+    standings: list[Standing],
+    link: Callable[[str, str], str],
+    marking: Callable[..., str] | None = None,
 ) -> str:
-    """`link(student, notebook)` gives the address of a feedback page, or "" if there is none."""
+    """`link(student, notebook)` gives the address of a feedback page, or "" if there is none.
+
+    On the marking screen, `marking(notebook, cell, student)` gives that of a place to mark.
+    """
     graded = [
         standing
         for standing in standings
@@ -55,7 +73,7 @@ def render_report(
         min(int(_BINS * max(s, 0) / (assignment.points or 1)), _BINS - 1) for s in scores
     )
     groups = _groups(graded)
-    slots = [slot for template in assignment.templates for slot in template.slots]
+    parts = [part for template in assignment.templates for part in parts_of(template)]
     return (
         markup.templates()
         .get_template("report.html")
@@ -69,10 +87,39 @@ def render_report(
             mistakes=[g for g in groups if g.finding.mistake not in ("", NOT_ANSWERED)],
             unanswered=[group for group in groups if group.finding.mistake == NOT_ANSWERED],
             undiagnosed=[group for group in groups if not group.finding.mistake],
-            schemes=[slot for slot in slots if slot.role is Role.ANSWER and slot.points],
+            schemes=[part for part in parts if not part.is_tested and part.points],
+            attention=[(s, notes) for s in standings if (notes := _attention(s, parts))],
+            low=[standing for standing in graded if _is_low(standing)],
+            parts={(part.template.name, part.name): part.id for part in reversed(parts)},
+            marking=marking,
+            sorter=Markup(_SORTER),
+            sorter_hash=SORTER_HASH,
             link=link,
         )
     )
+
+
+def _attention(standing: Standing, parts: list[Part]) -> list[tuple[str, Part | None]]:
+    """Each reason to look at a submission, with the part that it is about."""
+    notes: dict[str, Part | None] = {}
+    for part in parts:
+        marks = standing.marks.get(part.template.name, {})
+        for mark in (marks[slot.grade_id] for slot in part.slots if slot.grade_id in marks):
+            if mark.flag:
+                notes[f"A marker flagged `{part.name}`: {mark.flag}"] = part
+            elif mark.pending and mark.doubt:
+                notes[mark.doubt] = part
+    if standing.is_flagged and not any(mark.flag for _, mark in standing.cells()):
+        notes["A marker flagged it in the formgrader."] = None
+    if standing.status is Status.NOT_GRADED:
+        notes[standing.flags[0]] = None
+    return list(notes.items())
+
+
+def _is_low(standing: Standing) -> bool:
+    """Of the points that are settled so far."""
+    settled = [mark for _, mark in standing.cells() if not mark.pending]
+    return sum(mark.score for mark in settled) < _LOW * sum(mark.points for mark in settled)
 
 
 def _questions(assignment: Assignment, graded: list[Standing]) -> list[QuestionResults]:
@@ -81,7 +128,13 @@ def _questions(assignment: Assignment, graded: list[Standing]) -> list[QuestionR
         rows = [standing.questions(template) for standing in graded]
         prefix = f"{template.name}: " if len(assignment.templates) > 1 else ""
         results += [
-            QuestionResults(prefix + name, rows[0][name].points, [row[name] for row in rows])
+            QuestionResults(
+                template.name,
+                name,
+                prefix + name,
+                rows[0][name].points,
+                [row[name] for row in rows],
+            )
             for name in template.questions
             if rows
         ]

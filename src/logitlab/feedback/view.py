@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from logitlab.model.assignment import Cell, Notebook, Role, Template, has_code
 from logitlab.model.notebooks import joined
 from logitlab.model.results import Finding, Remarks
+from logitlab.model.rubric import Item
 from logitlab.model.standing import Mark, Standing
 
 
@@ -27,6 +28,16 @@ def student_cells(template: Template, notebook: Notebook) -> list[Cell]:
 
 
 @dataclass
+class Marked:
+    """What a marker said of one cell."""
+
+    mark: Mark | None
+    items: list[tuple[Item, bool]]
+    """The rubric's items that were earned or missed, and the deductions that were made."""
+    comment: str
+
+
+@dataclass
 class Summary:
     """What a feedback page and a returned notebook both say above the student's own cells."""
 
@@ -35,7 +46,7 @@ class Summary:
     advice: dict[str, list[Finding]]
     """For each question whose tests lost points."""
     repairs: list[str]
-    comments: dict[str, str]
+    marked: dict[str, Marked]
     penalty: float
     points: float
 
@@ -58,9 +69,15 @@ def summarise(template: Template, standing: Standing) -> Summary:
             tests = [marks[s.grade_id] for s in template.questions[name] if s.is_test]
             advice[name] = _advice(name, tests, remarks)
     given = standing.comments.get(template.name, {})
-    comments = {s.grade_id: given[s.grade_id] for s in template.slots if s.grade_id in given}
+    marked = {}
+    for slot in template.slots:
+        found = marks.get(slot.grade_id)
+        rubric = found.items if found and standing.is_final else ()
+        items = [(item, is_ticked) for item, is_ticked in rubric if is_ticked or item.points > 0]
+        if items or slot.grade_id in given:
+            marked[slot.grade_id] = Marked(found, items, given.get(slot.grade_id, ""))
     penalty = standing.penalties.get(template.name, 0)
-    return Summary(standing, questions, advice, remarks.repairs, comments, penalty, template.points)
+    return Summary(standing, questions, advice, remarks.repairs, marked, penalty, template.points)
 
 
 def _advice(question: str, tests: list[Mark], remarks: Remarks) -> list[Finding]:

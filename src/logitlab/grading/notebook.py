@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 
 from logitlab.grading.compose import compose
 from logitlab.grading.execute import Run, execute
@@ -16,7 +16,7 @@ from logitlab.grading.scores import plain_finding, score_of
 from logitlab.model.assignment import Role, Slot, Template, has_code
 from logitlab.model.results import GradedNotebook, Obstacle, Rehearsed, Remarks, Task
 from logitlab.repair.code import needs, squeezed
-from logitlab.repair.names import is_disturbed, takes_a_given_name
+from logitlab.repair.names import is_disturbed, takes_a_given_name, without_alterations
 from logitlab.repair.rebuild import Placed, Rebuilt
 from logitlab.sandbox.cells import Pinning
 
@@ -34,10 +34,9 @@ _RIVALS = (
     "A marker will decide which counts."
 )
 _AS_IT_STOOD = (
-    "Another cell changes a name that `{}` uses, so it was judged as it stood in its own cell."
+    "Another cell changes something that `{}` uses, so it was judged as it stood in its own cell."
 )
 _LACKING = "The test `{}` failed for want of a library or a file of code. A marker will look."
-_SECOND_READINGS = (Pinning.SHARED, is_disturbed), (Pinning.PRIVATE, takes_a_given_name)
 
 
 @dataclass
@@ -80,15 +79,29 @@ class NotebookGrader:
         reading = self._read(rebuilt, start, task, is_key)
         rivals = self._rivals(rebuilt, reading.scores, start)
         shown = self._shown(cells, reading.run, start, is_tainted)
-        for pinning, is_worth_a_try in _SECOND_READINGS:
-            has_lost = any(reading.scores[s.grade_id] < (s.points or 0) for s in self._slots())
-            if has_lost and not is_key and is_worth_a_try(cells, self._template.answer_names):
-                with contextlib.suppress(Exhausted):
-                    again = functools.partial(_pinned, start, pinning)
-                    self._take_the_better(cells, reading, self._read(rebuilt, again, task, False))
+        for other, pinning in () if is_key else self._other_readings(rebuilt, reading):
+            with contextlib.suppress(Exhausted):
+                again = functools.partial(_pinned, start, pinning)
+                self._take_the_better(cells, reading, self._read(other, again, task, is_key=False))
         reading.remarks.doubts |= rivals
         outputs, scores = reading.run.outputs, reading.scores
         return compose(rebuilt, outputs, scores, shown, reading.remarks, self._painter), reading
+
+    def _other_readings(
+        self, rebuilt: Rebuilt, reading: Reading
+    ) -> Iterator[tuple[Rebuilt, Pinning]]:
+        """While points are lost: each way to run the answers as they stood that may differ."""
+
+        def has_lost() -> bool:
+            return any(reading.scores[s.grade_id] < (s.points or 0) for s in self._slots())
+
+        cells, answers = rebuilt.cells, self._template.answer_names
+        if has_lost() and is_disturbed(cells, answers):
+            yield rebuilt, Pinning.SHARED
+        if has_lost() and takes_a_given_name(cells, answers):
+            yield rebuilt, Pinning.PRIVATE
+        if has_lost() and (unaltered := without_alterations(cells, answers)):
+            yield replace(rebuilt, cells=unaltered), Pinning.SHARED
 
     def _read(self, rebuilt: Rebuilt, start: Start, task: Task, is_key: bool) -> Reading:
         cells = rebuilt.cells

@@ -105,6 +105,11 @@ class Proxy:
 class CallableProxy(Proxy):
     __slots__ = ()
 
+    def __getattribute__(self, name: str) -> Any:
+        """A test may make an object of a class without calling its constructor."""
+        is_theirs = name == "__new__"
+        return self._apply("getattr", name) if is_theirs else object.__getattribute__(self, name)
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._owner.request("call", self, list(args), kwargs)
 

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from logitlab.model.assignment import Template
 from logitlab.model.results import Remarks
+from logitlab.model.rubric import Item
 
 
 class Status(enum.StrEnum):
@@ -31,6 +32,13 @@ class Mark:
     """Why a person has to look, where that is out of the ordinary."""
     earlier: float | None = None
     """What a marker gave to an answer that this one has replaced."""
+    flag: str = ""
+    """A marker's note for the instructor. Students never see it."""
+    is_deliberate: bool = False
+    """The marker saw the automatic score that their mark hides."""
+    items: tuple[tuple[Item, bool], ...] = ()
+    """The rubric, with whether each item was ticked."""
+    adjustment: float = 0
 
     @property
     def score(self) -> float:
@@ -58,6 +66,8 @@ class Standing:
     handed_in: datetime | None = None
     lateness: str = ""
     """A sentence about the deadline, if it was missed."""
+    is_flagged: bool = False
+    """A marker has set nbgrader's flag on it."""
 
     def cells(self) -> Iterator[tuple[str, Mark]]:
         for marks in self.marks.values():
@@ -114,6 +124,7 @@ class Standing:
             f"`{cell}` is marked {mark.manual:g} by hand, but its test now gives {mark.auto:g}."
             for cell, mark in self.cells()
             if mark.is_test and mark.manual is not None and mark.auto not in (None, mark.manual)
+            if not mark.is_deliberate
         ]
 
     @property

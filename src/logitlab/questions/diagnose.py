@@ -43,12 +43,30 @@ def diagnose(question: Question, results: list[Result], retry: Retry) -> Diagnos
     if isinstance(question, Variable):
         advice = f" {question.advice}" if fault is Fault.VALUES else ""
         return Diagnosis("", f"`{name}` has the wrong {fault}.{advice}")
-    if found := _does_no_work(question, results) or _needs_one_size(question, faults, retry):
+    if found := _does_no_work(question, results, retry) or _needs_one_size(question, faults, retry):
         return found
     slip = find_slips(question, results)
     if ignored := _ignores_an_argument(question, results, retry):
         return dataclasses.replace(ignored, share=slip.share if slip else 0)
-    return slip or Diagnosis("", _FACTS[fault].format(name, question.advice))
+    return slip or _loses_fractions(question, results) or Diagnosis("", facts(question, fault))
+
+
+def facts(question: Question, fault: Fault) -> str:
+    return _FACTS[fault].format(question.name, question.advice)
+
+
+def _loses_fractions(question: Question, results: list[Result]) -> Diagnosis | None:
+    wanted = [as_numbers(result.value) for result in question.expected]
+    if any(array is None for array in wanted):
+        return None
+    cut = [Result(np.trunc(array)) for array in wanted]
+    if any(map(question.fault, results, cut)) or sum(np.count_nonzero(c.value) for c in cut) < 2:
+        return None
+    hint = (
+        f"`{question.name}` gives the right values without their fractions. Are they stored in an "
+        "array of integers?"
+    )
+    return Diagnosis("integer array", hint, question.slip_share)
 
 
 def _behaves_like(question: Question, results: list[Result], known: list[Result]) -> bool:
@@ -61,7 +79,7 @@ def _behaves_like(question: Question, results: list[Result], known: list[Result]
     return not any(map(question.fault, results, known))
 
 
-def _does_no_work(question: Question, results: list[Result]) -> Diagnosis | None:
+def _does_no_work(question: Question, results: list[Result], retry: Retry) -> Diagnosis | None:
     def all_alike(group: list[Result]) -> bool:
         return not any(r.error or question.fault(r, group[0]) for r in group)
 
@@ -70,11 +88,15 @@ def _does_no_work(question: Question, results: list[Result]) -> Diagnosis | None
         return None
     if all(result.value is None for result in results):
         return Diagnosis(
-            "nothing returned", f"`{name}` returns nothing. Does it end with a `return`?"
+            "nothing returned",
+            f"`{name}` returns nothing. Does it end with a `return`, indented as part of it?",
         )
     numbers = [as_numbers(result.value) for result in results]
     if all(array is not None and not array.any() for array in numbers):
-        return Diagnosis("always zero", f"`{name}` returns nothing but zeros, on every case tried.")
+        shown = [as_numbers(result.value) for result in retry(question.examples)]
+        if not any(array is None or array.any() for array in shown):
+            return Diagnosis("always zero", f"`{name}` returns only zeros, on every case tried.")
+        return None
     is_finite = numbers[0] is None or np.isfinite(numbers[0]).all()
     if (
         question.is_plain_call

@@ -18,9 +18,15 @@ MEANINGS: list[tuple[str, str, str]] = [
     ),
     (
         "syntax error",
+        r"invalid (?:non-printable )?character",
+        "This line has a character that Python does not know, such as a pasted minus sign or curly "
+        "quotation mark. Type it again.",
+    ),
+    (
+        "syntax error",
         r"^SyntaxError",
         "Python could not read this. Look on that line and the one above for a missing bracket, "
-        "colon, comma or operator.",
+        "colon, comma or operator, and for a keyword such as `lambda` used as a name.",
     ),
     (
         "array in a condition",
@@ -110,6 +116,16 @@ MEANINGS: list[tuple[str, str, str]] = [
         "caret for a power",
         r"bitwise_xor|for \^",
         "In Python `^` is not a power. Write `**`.",
+    ),
+    (
+        "brackets around a comparison",
+        r"bitwise_(?:and|or)|for [&|]:",
+        "`&` and `|` are worked out before `==` and `>`. Put each comparison in brackets.",
+    ),
+    (
+        "fraction for a count",
+        r"as a data type",
+        "A shape goes in brackets of its own, as in `np.zeros((3, 1))`.",
     ),
     (
         "not a function",

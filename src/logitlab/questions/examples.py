@@ -14,6 +14,8 @@ from logitlab.questions.question import Case, Question, Result, Variable
 from logitlab.wire.failures import describe
 
 _MAX_NUMBERS, _MAX_FOR_STAFF = 40, 120
+_REPR = reprlib.Repr()
+_REPR.maxstring = 80
 
 
 def show(value: Any, depth: int = 0, limit: int = _MAX_NUMBERS) -> str:
@@ -36,7 +38,7 @@ def show(value: Any, depth: int = 0, limit: int = _MAX_NUMBERS) -> str:
         inside = ", ".join(show(part, depth + 1, limit) for part in value[:12])
         return f"({inside})" if isinstance(value, tuple) else f"[{inside}]"
     if numbers is None or isinstance(value, bool | np.bool_):
-        return str(value) if isinstance(value, np.bool_) else reprlib.Repr().repr(value)
+        return str(value) if isinstance(value, np.bool_) else _REPR.repr(value)
     if numbers.size > limit or 0 in numbers.shape:
         start = f", starting {show(numbers.ravel()[:4])}" if numbers.size else ""
         return f"an array of shape {numbers.shape}{start}"

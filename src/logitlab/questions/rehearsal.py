@@ -1,6 +1,7 @@
 """For `build`: what the visible checks make of each known mistake."""
 
 import builtins
+import inspect
 from collections.abc import Callable
 from typing import Any
 from unittest import mock
@@ -23,7 +24,7 @@ def rehearse(questions: dict[str, Question], template: Template, run: Run) -> li
             if slot.is_test and template.question_of(slot.grade_id) == question.name
         ]
         for mistake in question.mistakes:
-            answer = mistake.answer() if isinstance(question, Variable) else mistake.answer
+            answer = _as_answer(question, mistake.answer)
             rehearsed = Rehearsed(question.name, mistake.diagnosis.name, mistake.diagnosis.hint)
             # A released helper may report, under a label of its own, what its checks were given.
             report = mock.patch.object(
@@ -37,3 +38,22 @@ def rehearse(questions: dict[str, Question], template: Template, run: Run) -> li
                     rehearsed.is_caught = True
             found.append(rehearsed)
     return found
+
+
+def _as_answer(question: Question, mistake: Callable[..., Any]) -> Any:
+    """A visible check may count on the defaults of the key's arguments."""
+    if isinstance(question, Variable):
+        return mistake()
+    if not inspect.isfunction(question.key):
+        return mistake
+    signature = inspect.signature(question.key)
+
+    def with_defaults(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return mistake(*args, **kwargs)
+        except TypeError:
+            given = signature.bind(*args, **kwargs)
+            given.apply_defaults()
+            return mistake(*given.args, **given.kwargs)
+
+    return with_defaults

@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Iterator
 
 from logitlab.model.results import Finding, Obstacle
-from logitlab.questions.diagnose import diagnose, signature
+from logitlab.questions.diagnose import diagnose, facts, signature
 from logitlab.questions.errors import meaning
 from logitlab.questions.examples import error_text, example_text
-from logitlab.questions.question import Case, Diagnosis, Question, Result
+from logitlab.questions.question import Case, Diagnosis, Question, Result, Variable
 from logitlab.questions.sizes import sizes_of, variations
 from logitlab.questions.trials import Trial, Trials
 from logitlab.questions.venue import quietly
@@ -97,12 +97,20 @@ class Reporter:
         elif trial.absence:
             self._suggest_name(question, finding)
             return
+        if (
+            actual
+            and trial.faults[0]
+            and finding.behaviour
+            and not (finding.mistake or isinstance(question, Variable))
+        ):
+            finding.hint = facts(question, trial.faults[0])  # The words must fit the example.
         if error and not finding.mistake:
             kind, _, message, frames = describe(error)
-            cause, text = meaning(kind, message) if frames else ("", "")
+            is_theirs = frames or hasattr(error, "notebook_frames")
+            cause, text = meaning(kind, message) if is_theirs else ("", "")
             if cause:
-                line = f"`{question.name}` fails at line {frames[-1][1]} of its cell."
-                finding.mistake, finding.hint = cause, f"{line} {text}"
+                line = f" at line {frames[-1][1]} of its cell" if frames else ""
+                finding.mistake, finding.hint = cause, f"`{question.name}` fails{line}. {text}"
 
     def _suggest_name(self, question: Question, finding: Finding) -> None:
         asked = {other.answer for other in self._trials.questions.values()}

@@ -9,6 +9,8 @@ import numpy as np
 
 from logitlab.questions.question import Case
 
+_SMALL = 40
+
 
 @dataclass
 class Size:
@@ -72,6 +74,7 @@ def other_value(value: Any) -> Any:
 
 def variations(examples: Sequence[Case], sizes: list[Size]) -> Iterator[Case]:
     """Small inputs that owe nothing to the hidden cases, those nearest the examples first."""
+    examples = [c for c in examples if all(np.prod(_shape(v)) <= _SMALL for v in c.values())]
     for case, scale in itertools.product(examples, (1, 4)):
         for name, value in case.items():
             if (other := other_value(value)) is not None:

@@ -36,7 +36,7 @@ def find_slips(question: Question, results: list[Result]) -> Diagnosis | None:
     if numbers.key is None or numbers.key.size < _FEWEST_NUMBERS:
         return None
     actual = numbers.flat(results)
-    if actual is None:
+    if actual is None or not actual.any():
         return None
     for vector, diagnosis in _Search(question, numbers, actual).candidates():
         is_near = np.allclose(vector, actual, rtol=0.02, atol=0.02 * numbers.scale(actual))
@@ -89,7 +89,8 @@ def _parts(value: Any) -> list[Any]:
 
 class _Search:
     def __init__(self, question: Question, numbers: _Numbers, actual: Vector) -> None:
-        self._question, self._actual, self._key = question, actual, numbers.key
+        self._question, self._actual = question, actual
+        self._key: Vector = numbers.key
         self._weights = 1 / numbers.scale(actual)
         self._factors = list(_factors(question, numbers))
         terms = {name: numbers.flat(question.behaviour(f)) for name, f in question.terms.items()}
@@ -111,7 +112,11 @@ class _Search:
                 for vector, slip in self._scaled(base, {name: term}):
                     hint = f"{_TWO} {slip.hint} With that mended, this would remain. {known.hint}"
                     yield vector, _both(slip, known, hint)
-        for (one, first), (other, second) in itertools.combinations(self._known, 2):
+        # Among labels, two other slips could add up to the same by chance.
+        are_labels = not np.modf(self._key)[0].any()
+        for (one, first), (other, second) in (
+            itertools.combinations(self._known, 2) if not are_labels else ()
+        ):
             hint = f"{_TWO} Alone, one would get this hint: {one.hint} And the other: {other.hint}"
             yield first + second - self._key, _both(one, other, hint)
 

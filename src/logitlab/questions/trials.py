@@ -75,6 +75,9 @@ class Trials:
         everything = self._stand_ins(question, suspects, in_own_forms=True)
         if everything.keys() != usual.keys() and self.venue.may_call(question.answer, everything):
             yield everything
+            plain = self._stand_ins(question, suspects, in_own_forms=False)
+            if any(function is not everything[name] for name, function in plain.items()):
+                yield plain
 
     def _stand_ins(
         self, question: Question, others: list[Question], in_own_forms: bool

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from logitlab.model.assignment import Role, Slot, Template
-from logitlab.repair.placing import Placement
+from logitlab.repair.code import binds, definitions, is_stub, needs
+from logitlab.repair.placing import Placement, real_definitions
 from logitlab.repair.reading import Piece
 from logitlab.sandbox.statements import parse
 
@@ -25,7 +26,54 @@ def doubts_in_notebook(placement: Placement, present: set[int]) -> dict[str, str
         if slot.added_late and index not in present:
             reason = f"`{slot.grade_id}` was added after this copy was made, so a marker decides."
             doubts |= dict.fromkeys(depending_on(template, slot), reason)
+    for slot, name in _misplaced(placement):
+        reason = f"`{name}` is not defined as the task asks, but may be there. A marker will look."
+        tests = [s.grade_id for s in template.questions.get(name, ()) if s.points]
+        doubts |= dict.fromkeys(tests or depending_on(template, slot), reason)
     return doubts
+
+
+def _misplaced(placement: Placement) -> Iterator[tuple[Slot, str]]:
+    """Functions that seem to be written under another name, and methods outside their class."""
+    template = placement.template
+    code = [piece.source for piece in placement.own if piece.kind == "code"]
+    answered = [
+        p.source for i, p in placement.homes.items() if template.slots[i].role is Role.ANSWER
+    ]
+    in_use = set(template.answer_names).union(*map(needs, answered))
+    in_use.update(*(binds(slot.released) for slot in template.slots if slot.is_code))
+    spare = [
+        s
+        for text in code
+        for n, found in definitions(text).items()
+        if n not in in_use
+        for s in found
+    ]
+    for index, slot in enumerate(template.slots):
+        home = placement.homes.get(index)
+        for name, (stub, *_) in definitions(slot.released).items() if slot.names else ():
+            written = definitions(home.source).get(name, []) if home else []
+            if written and isinstance(stub, ast.ClassDef) and home:
+                lost = _methods(stub) - _methods(written[-1])
+                yield from ((slot, m) for m in sorted(lost) if f"def {m}(" in home.source)
+            elif home and not any(name in binds(text) for text in code):
+                if parse(home.source).errors or "*" in binds(home.source):
+                    continue
+                yield from [(slot, name)] * bool(definitions(home.source))
+            elif (
+                not any(real_definitions(p, name, template) for p in placement.own)
+                and not (home and not written)
+                and any(_arguments(s) == _arguments(stub) and not is_stub(s) for s in spare)
+            ):
+                yield slot, name
+
+
+def _methods(statement: ast.stmt) -> set[str]:
+    return {s.name for s in getattr(statement, "body", ()) if isinstance(s, ast.FunctionDef)}
+
+
+def _arguments(statement: ast.stmt) -> list[str]:
+    return [a.arg for a in statement.args.args] if isinstance(statement, ast.FunctionDef) else []
 
 
 def doubts_from_files(

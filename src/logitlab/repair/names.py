@@ -5,12 +5,18 @@ import builtins
 import functools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from logitlab.repair.code import assigned, binds, needs
+from logitlab.repair.code import assigned, binds, needs, without
 from logitlab.repair.rebuild import Placed
 from logitlab.sandbox.statements import Definition, Import, bound_names, parse
 
+_ALTERS = {*dir(list), *dir(dict), *dir(set), "fill"} - {
+    *dir(tuple),
+    *dir(frozenset),
+    *dir(Mapping),
+}
 _CHANGES_ANYTHING = re.compile(
     r"import +\*|%reset|%xdel|\b(?:globals|locals|vars|exec)\(|\bglobal "
 )
@@ -37,6 +43,39 @@ def takes_a_given_name(cells: list[Placed], answers: list[str]) -> bool:
     own = [cell.source for cell in code if cell.is_own]
     taken = {name for source in own for name in assigned(source)} & given - set(answers)
     return any(taken & needs(source) for source in own)
+
+
+def without_alterations(cells: list[Placed], answers: list[str]) -> list[Placed] | None:
+    """The cells without what the student's own do to an object that an answer above them uses."""
+    used, found, is_altered = set[str](), [], False
+    for cell in cells:
+        is_scratch = cell.is_own and cell.is_code and not (cell.slot and cell.slot.names)
+        statements = parse(cell.source).body if is_scratch else ()
+        altering = [statement for statement in statements if _altered_by(statement) & used]
+        if cell.piece and altering:
+            piece = replace(cell.piece, source=without(cell.source, altering))
+            cell, is_altered = replace(cell, piece=piece), True
+        if cell.is_own and cell.is_code:
+            used |= _read_by_functions(cell.source) | (binds(cell.source) & set(answers))
+        found.append(cell)
+    return found if is_altered else None
+
+
+def _altered_by(statement: ast.stmt) -> set[str]:
+    """As `a` is by `a[0] = 1`, `a.b = 1`, `a += 1` and `a.clear()`."""
+    found = set()
+    for node in () if isinstance(statement, Definition) else ast.walk(statement):
+        target: ast.AST | None = None
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            target = node
+        elif isinstance(node, ast.AugAssign):
+            target = node.target
+        elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in _ALTERS:
+            target = node.func
+        while isinstance(target, ast.Attribute | ast.Subscript):
+            target = target.value
+        found |= {target.id} if isinstance(target, ast.Name) else set()
+    return found
 
 
 @functools.lru_cache(maxsize=4096)

@@ -59,6 +59,10 @@ ROWS_FOR = {"GradeCell": [t.grade], "SolutionCell": [t.comment], "TaskCell": [t.
 """The tables in which each submitted notebook has a row for a cell of each kind."""
 
 
+def points_of(outline: Outline) -> float:
+    return sum(cell.points or 0 for built in outline.values() for cell in built.cells.values())
+
+
 def find_assignment(db: Connection, name: str) -> str:
     """Its id, or "" if the gradebook does not know it."""
     return find_id(db, t.assignment, name=name) or ""

@@ -12,8 +12,9 @@ from logitlab.model.notebooks import answer_digests
 from logitlab.model.results import GradedNotebook
 from logitlab.store import deadlines
 from logitlab.store import tables as t
-from logitlab.store.database import Connection, add, dump, find_id, find_or_add, put
+from logitlab.store.database import Connection, add, dump, find_id, find_or_add, load, put
 from logitlab.store.outline import add_rows
+from logitlab.store.records import Record, move_comment
 from logitlab.store.scoring import blank_answers, scores_of
 from logitlab.store.standings import Penalty
 
@@ -118,6 +119,9 @@ class Sheet:
         """Put the present mark aside, and bring back any that this answer had before."""
         grade, comment = self._grades[name], self._comments.get(name, {})
         key = {"sheet_id": self.id, "cell_id": grade["cell_id"]}
+        rows = self._db.execute(sql.select(t.record).filter_by(**key))
+        records = {row.digest: load(row.details, Record) for row in rows}
+        move_comment(self._comments, records.get(self._answers.get(name, "")), records.get(digest))
         given = {column: grade[column] for column in ("manual_score", "extra_credit")}
         given["manual_comment"] = comment.get("manual_comment") or None
         if any(value is not None for value in given.values()):

@@ -10,11 +10,13 @@ import sqlalchemy as sql
 
 from logitlab.lms.times import show_time
 from logitlab.model.results import Remarks
-from logitlab.model.standing import Mark, Standing
+from logitlab.model.standing import Standing
 from logitlab.store import deadlines, people
 from logitlab.store import tables as t
 from logitlab.store.database import Connection, load
-from logitlab.store.outline import BuiltCell, Outline
+from logitlab.store.outline import Outline, points_of
+from logitlab.store.records import Record, Surroundings, settle
+from logitlab.store.rubrics import read_rubrics
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,16 @@ def _per_cell(table: sql.Table, sheet_id: str, *columns: str) -> Any:
 
 _SCORES = ("auto_score", "manual_score", "extra_credit", "needs_manual_grade")
 _FOR_ALL = {
-    "sheets": _SHEETS.add_columns(t.submission.c.timestamp, t.remarks.c.remarks).outerjoin(
-        t.remarks, t.remarks.c.sheet_id == t.sheet.c.id
-    ),
+    "sheets": _SHEETS.add_columns(
+        t.submission.c.timestamp, t.sheet.c.flagged, t.remarks.c.remarks
+    ).outerjoin(t.remarks, t.remarks.c.sheet_id == t.sheet.c.id),
     "grades": _per_cell(t.grade, "notebook_id", *_SCORES),
     "comments": _per_cell(t.comment, "notebook_id", "manual_comment").where(
         t.comment.c.manual_comment != ""
     ),
+    "records": _per_cell(t.answer, "sheet_id")
+    .join(t.record, t.RECORD_OF_ANSWER)
+    .add_columns(t.record.c.details),
     "earlier": _per_cell(t.earlier_mark, "sheet_id", "manual_score")
     .where(t.earlier_mark.c.manual_score.is_not(None))
     .order_by(t.earlier_mark.c.position),
@@ -78,19 +83,30 @@ def read_standings(
         return db.execute(queries[name], {"assignment": assignment_id, "who": student})
 
     found = {who: Standing(who, name) for who, name in people.read_names(db, student).items()}
-    for who, notebook, handed_in, remarks in rows("sheets"):
+    flagged = {}
+    for who, notebook, handed_in, is_flagged, remarks in rows("sheets"):
+        flagged[who, notebook] = is_flagged
         standing = found.setdefault(who, Standing(who))
         standing.handed_in, standing.marks[notebook] = handed_in, {}
         standing.remarks[notebook] = load(remarks, Remarks) if remarks else Remarks()
-    earlier = {(who, notebook, cell): score for who, notebook, cell, score in rows("earlier")}
-    for who, notebook, cell, *scores in rows("grades"):
-        doubt = found[who].remarks[notebook].doubts.get(cell)
-        mark = _mark(cell, outline[notebook].cells[cell], scores, doubt)
-        mark.earlier = earlier.get((who, notebook, cell))
-        mark.pending |= mark.manual is None and mark.earlier is not None
-        found[who].marks[notebook][sys.intern(cell)] = mark
+        standing.is_flagged |= bool(is_flagged)
     for who, notebook, cell, text in rows("comments"):
         found[who].comments.setdefault(notebook, {})[cell] = text
+    earlier = {(who, notebook, cell): score for who, notebook, cell, score in rows("earlier")}
+    records = {(who, notebook, cell): text for who, notebook, cell, text in rows("records")}
+    rubrics, total = read_rubrics(db, assignment_id) if records else {}, points_of(outline)
+    for who, notebook, cell, *scores in rows("grades"):
+        standing = found[who]
+        around = Surroundings(
+            total, standing.remarks[notebook].doubts.get(cell), earlier.get((who, notebook, cell))
+        )
+        if text := records.get((who, notebook, cell)):
+            around.record, around.is_flagged = load(text, Record), flagged[who, notebook]
+            around.comment = standing.comments.get(notebook, {}).get(cell, "")
+            around.rubric = rubrics.get((notebook, cell), around.rubric)
+        standing.marks[notebook][sys.intern(cell)] = settle(
+            cell, outline[notebook].cells[cell], scores, around
+        )
     due = deadlines.read_due(db, assignment_id)
     extensions = deadlines.read_extensions(db, assignment_id, student)
     deliveries = people.read_deliveries(db, assignment_id, student)
@@ -103,18 +119,6 @@ def read_standings(
 
 
 _LEFT_TO_CANVAS = "Canvas marked this late. Any penalty is Canvas's to apply; none is taken here."
-
-
-def _mark(name: str, cell: BuiltCell, scores: list[Any], doubt: str | None) -> Mark:
-    """The formgrader clears its flag when a marker only passes by, so a doubt needs a mark."""
-    mark = Mark(cell.points or 0, cell.is_test, *scores)
-    mark.doubt = doubt or ""
-    if mark.manual is None:
-        mark.pending |= mark.auto is None or doubt is not None
-    elif not 0 <= mark.manual <= mark.points:
-        mark.pending = True
-        mark.doubt = f"`{name}` is marked {mark.manual:g}, but it is worth {mark.points:g} points."
-    return mark
 
 
 def _charge_lateness(

@@ -87,3 +87,36 @@ earlier_mark = _table(
     sql.Column("manual_comment", sql.Text),
 )
 """Marks and comments on answers that have been replaced. They come back if the answer does."""
+
+record = _table(
+    "record",
+    _key("sheet_id", sheet),
+    _key("cell_id", cell),
+    _text("digest", primary_key=True),
+    _text("details"),
+)
+"""How the mark on one version of an answer came about."""
+
+RECORD_OF_ANSWER = sql.and_(*(record.c[column.name] == column for column in answer.c))
+
+rubric = _table("rubric", _key("cell_id", cell), _text("details"))
+
+change = _table(
+    "change",
+    sql.Column("id", sql.Integer, primary_key=True),
+    sql.Column("cell_id", sql.ForeignKey(cell.c.id, ondelete="CASCADE"), nullable=False),
+    sql.Column("sheet_id", sql.ForeignKey(sheet.c.id, ondelete="CASCADE"), index=True),
+    _text("who"),
+    sql.Column("at", sql.DateTime, nullable=False),
+    _text("what"),
+)
+"""Every change that a marker made to a mark or, with no sheet, to a rubric."""
+
+loan = _table(
+    "loan",
+    _key("cell_id", cell),
+    _text("key", primary_key=True),
+    _text("borrower"),
+    _text("name"),
+    sql.Column("until", sql.DateTime, nullable=False),
+)

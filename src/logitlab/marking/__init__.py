@@ -1,0 +1,1 @@
+"""The marking screen: its routes, its templates and one script."""

@@ -1,0 +1,230 @@
+"""Reading and writing what people give to one part of an assignment."""
+
+import functools
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sql
+
+from logitlab.files import digest
+from logitlab.model.marking import Marking, Part
+from logitlab.model.results import Finding, Remarks
+from logitlab.model.rubric import Rubric
+from logitlab.model.standing import Mark
+from logitlab.store import tables as t
+from logitlab.store.database import Connection, dump, find_id, load, put
+from logitlab.store.outline import Outline, points_of
+from logitlab.store.records import Record, Surroundings, settle, with_paragraph
+
+
+@dataclass
+class Entry:
+    """One student's answer to one part, as the gradebook has it."""
+
+    sheet: str
+    student: str
+    digests: list[str] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    record: Record | None = None
+    findings: list[Finding] = field(default_factory=list)
+    is_doubted: bool = False
+    comment: str = ""
+    """All that its home cell has."""
+    marking: Marking = field(default_factory=Marking)
+
+    @property
+    def version(self) -> str:
+        """It changes with the answer, and with what the tests make of it."""
+        return digest(*self.digests, *(repr(mark.auto) for mark in self.marks))[:16]
+
+    @property
+    def is_pending(self) -> bool:
+        return any(mark.pending for mark in self.marks)
+
+    @property
+    def automatic(self) -> float:
+        return round(sum(mark.auto or 0 for mark in self.marks), 6)
+
+
+@dataclass
+class Change:
+    who: str
+    when: datetime
+    what: str
+
+
+class Marks:
+    """The rows of one part."""
+
+    def __init__(self, db: Connection, assignment_id: str, outline: Outline, part: Part) -> None:
+        self._part, self._total = part, points_of(outline)
+        self._built = outline[part.template.name].cells
+        notebook_id = find_id(db, t.notebook, assignment_id=assignment_id, name=part.template.name)
+        cells = db.execute(sql.select(t.cell).filter_by(notebook_id=notebook_id)).all()
+        graded = {cell.name: cell.id for cell in cells if cell.type != "SolutionCell"}
+        commented = {cell.name: cell.id for cell in cells if cell.type != "GradeCell"}
+        self._names = {graded[slot.grade_id]: slot.grade_id for slot in part.slots}
+        self.cell_id: str = graded[part.id]
+        self._home_id = commented.get(part.home.grade_id) if part.home else None
+        self._prefix = f"`{part.name}`: " * part.shares_its_home
+
+    def read(
+        self, db: Connection, rubric: Rubric, sheets: Collection[str] | None = None
+    ) -> dict[str, Entry]:
+        """By submitted notebook: these, or all."""
+
+        def rows(query: Any, column: Any) -> Any:
+            return db.execute(query if sheets is None else query.where(column.in_(sheets)))
+
+        comments = sql.select(t.comment.c.notebook_id, t.comment.c.manual_comment)
+        comments = comments.where(
+            t.comment.c.cell_id == self._home_id, t.comment.c.manual_comment != ""
+        )
+        texts = dict(rows(comments, t.comment.c.notebook_id).all())
+        shelf = sql.select(t.earlier_mark).where(t.earlier_mark.c.cell_id.in_(self._names))
+        shelf = shelf.where(t.earlier_mark.c.manual_score.is_not(None)).order_by("position")
+        earlier = {
+            (r.sheet_id, r.cell_id): r.manual_score for r in rows(shelf, t.earlier_mark.c.sheet_id)
+        }
+        found: dict[str, Entry] = {}
+        for cell_id, name in self._names.items():
+            query = _GRADES.where(t.grade.c.cell_id == cell_id)
+            for sheet, student, flagged, answer, details, text, *scores in rows(
+                query, t.sheet.c.id
+            ):
+                remarks, record = _remarks(text or "{}"), load(details, Record) if details else None
+                if sheet not in found:
+                    mine = [f for f in remarks.findings if f.question == self._part.name]
+                    found[sheet] = Entry(
+                        sheet, student, record=record, findings=mine, comment=texts.get(sheet, "")
+                    )
+                entry, doubt = found[sheet], remarks.doubts.get(name)
+                around = Surroundings(
+                    self._total,
+                    doubt,
+                    earlier.get((sheet, cell_id)),
+                    record,
+                    entry.comment,
+                    flagged,
+                    rubric,
+                )
+                entry.digests.append(answer)
+                entry.marks.append(settle(name, self._built[name], scores, around))
+                entry.is_doubted |= doubt is not None
+        for entry in found.values():
+            entry.marking = self._marking(entry)
+        return found
+
+    def _marking(self, entry: Entry) -> Marking:
+        record, first = entry.record or Record(), entry.marks[0]
+        comment = entry.comment
+        if self._prefix:
+            comment = record.marking.comment if record.paragraph in comment else ""
+        extra = sum(mark.extra or 0 for mark in entry.marks)
+        found = Marking(extra=extra, comment=comment, flag=first.flag)
+        given = [mark.auto or 0 if mark.manual is None else mark.manual for mark in entry.marks]
+        is_open = any(mark.pending and mark.manual is None for mark in entry.marks)
+        has_manual = any(mark.manual is not None for mark in entry.marks)
+        is_as_recorded = entry.record is not None and record.manual == first.manual
+        if is_as_recorded and not (self._part.is_tested and record.marking.is_marked):
+            return replace(record.marking, extra=extra, comment=comment, flag=first.flag)
+        if has_manual or is_as_recorded:
+            return replace(found, is_marked=not is_open, points=round(sum(given), 6))
+        return found
+
+    def write(
+        self, db: Connection, entry: Entry, marking: Marking, rubric: Rubric, who: str
+    ) -> None:
+        """A score that no longer fits the part's points is brought within them."""
+        part, now = self._part, datetime.now(UTC).replace(tzinfo=None)
+        score = min(max(marking.score(rubric, part.points), 0), part.points)
+        manuals = _shared_out(score, entry) if marking.is_marked else [None] * len(entry.marks)
+        paragraph = marking.comment and self._prefix + marking.comment
+        for position, cell_id in enumerate(self._names):
+            mark, manual = entry.marks[position], manuals[position]
+            extra = (
+                mark.extra
+                if marking.extra == entry.marking.extra
+                else (not position and marking.extra) or None
+            )
+            values = {"manual_score": manual, "extra_credit": extra}
+            values["needs_manual_grade"] = manual is None and (
+                mark.auto is None or entry.is_doubted
+            )
+            db.execute(
+                sql.update(t.grade).filter_by(cell_id=cell_id, notebook_id=entry.sheet), values
+            )
+            record = Record(who, now.isoformat(), Marking(extra=extra or 0), manual, mark.auto)
+            if not position:
+                record.marking = replace(marking, extra=extra or 0)
+                if part.is_tested and part.home:
+                    record.home, record.paragraph = part.home.grade_id, paragraph
+            key = {"sheet_id": entry.sheet, "cell_id": cell_id, "digest": entry.digests[position]}
+            put(db, t.record, **key, details=dump(record))
+        old = (entry.record.paragraph if entry.record else "") if self._prefix else entry.comment
+        comment = sql.update(t.comment).filter_by(cell_id=self._home_id, notebook_id=entry.sheet)
+        db.execute(comment, {"manual_comment": with_paragraph(entry.comment, old, paragraph)})
+        if bool(marking.flag) != bool(entry.marking.flag):
+            _update_flag(db, entry.sheet)
+        what = f"gave {score:g}" if marking.is_marked else "left it unmarked"
+        what += f", with the comment: {marking.comment}" * bool(marking.comment)
+        self.log(db, entry.sheet, who, what + f" (flagged: {marking.flag})" * bool(marking.flag))
+
+    def log(self, db: Connection, sheet: str | None, who: str, what: str) -> None:
+        now = datetime.now(UTC).replace(tzinfo=None)
+        values = {"cell_id": self.cell_id, "sheet_id": sheet, "who": who, "at": now, "what": what}
+        db.execute(sql.insert(t.change), values)
+
+    def history(self, db: Connection, sheet: str | None) -> list[Change]:
+        """Of one answer or, with None, of the rubric. The latest comes first."""
+        query = sql.select(t.change.c.who, t.change.c.at, t.change.c.what)
+        query = query.filter_by(cell_id=self.cell_id, sheet_id=sheet).order_by(t.change.c.id.desc())
+        return [Change(*row) for row in db.execute(query)]
+
+    def hold(self, db: Connection, sheets: Collection[str]) -> None:
+        """Keep the grader and the formgrader off these rows, where a database has row locks."""
+        query = sql.select(t.grade.c.id).where(t.grade.c.cell_id.in_(self._names))
+        db.execute(query.where(t.grade.c.notebook_id.in_(sheets)).with_for_update())
+
+
+_SCORES = ("auto_score", "manual_score", "extra_credit", "needs_manual_grade")
+_GRADES = (
+    sql.select(t.sheet.c.id, t.submission.c.student_id, t.sheet.c.flagged, t.answer.c.digest)
+    .add_columns(t.record.c.details, t.remarks.c.remarks, *(t.grade.c[name] for name in _SCORES))
+    .select_from(t.grade)
+    .join(t.sheet, t.sheet.c.id == t.grade.c.notebook_id)
+    .join(t.submission, t.submission.c.id == t.sheet.c.assignment_id)
+    .join(
+        t.answer, (t.answer.c.sheet_id == t.sheet.c.id) & (t.answer.c.cell_id == t.grade.c.cell_id)
+    )
+    .outerjoin(t.record, t.RECORD_OF_ANSWER)
+    .outerjoin(t.remarks, t.remarks.c.sheet_id == t.sheet.c.id)
+)
+
+
+@functools.lru_cache(maxsize=4096)
+def _remarks(text: str) -> Remarks:
+    return load(text, Remarks)
+
+
+def _shared_out(score: float, entry: Entry) -> list[float | None]:
+    """A question's mark over its cells. A test that keeps its score gets no manual one."""
+    change = score - entry.automatic
+    found: list[float | None] = []
+    for mark in entry.marks:
+        auto = mark.auto or 0
+        step = min(max(change, -auto), mark.points - auto)
+        change -= step
+        is_open = mark.auto is None or entry.is_doubted or mark.earlier is not None
+        found.append(round(auto + step, 6) if abs(step) > 1e-9 or is_open else None)
+    return found
+
+
+def _update_flag(db: Connection, sheet: str) -> None:
+    """nbgrader has one flag for a whole notebook."""
+    query = sql.select(t.record.c.details).join(t.answer, t.RECORD_OF_ANSWER)
+    records = (load(text, Record) for text in db.scalars(query.where(t.record.c.sheet_id == sheet)))
+    is_flagged = any(record.marking.flag for record in records)
+    db.execute(sql.update(t.sheet).filter_by(id=sheet), {"flagged": is_flagged})

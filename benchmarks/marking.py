@@ -19,7 +19,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.measure import SCRIPTS, make_course, submit, timed
 
 _QUESTION = "reading-the-model"
-_READING_MS = 300
+_READING_MS = 400
 """A pause on each answer, far shorter than anybody takes to read one."""
 # From the key that goes on, until the frame with the next answer has been drawn.
 _STOPWATCH = """() => {

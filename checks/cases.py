@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from labkit import load
 
 from checks.key import Array
 from logitlab.questions import Close
@@ -21,9 +22,7 @@ of e, and for an epsilon of up to 1e-5 inside a logarithm."""
 
 
 def data(name: str) -> tuple[Array, Array]:
-    path = Path(__file__).parent.parent / "data" / f"{name}.csv"
-    table = np.loadtxt(path, delimiter=",", encoding="utf-8-sig")
-    return table[:, :-1], table[:, -1]
+    return load(str(Path(__file__).parent.parent / "data" / f"{name}.csv"))
 
 
 def with_ones(features: Array) -> Array:

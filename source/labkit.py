@@ -5,10 +5,13 @@ You do not need to read it, and changes to it are not used in grading.
 
 import builtins
 import copy
+import csv
 import itertools
 import json
+import math
 import numbers
 import re
+import statistics
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -26,10 +29,42 @@ Labels = tuple[str, str, str, str]
 _BLUE, _ORANGE, _GREEN = "#1f5fa8", "#d97706", "#1d6f42"
 
 
+class BadData(ValueError):
+    """A data file cannot be read. The message has its line and the cause."""
+
+
 def load(path: str) -> tuple[Array, Array]:
-    """The features and the labels of a CSV file whose last column is the label."""
-    table = np.loadtxt(path, delimiter=",", encoding="utf-8-sig")
+    """The features and the labels of a CSV file whose last column is the label, 0 or 1."""
+    lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    filled = [line for line in lines if line.strip()]
+    usual = (s for s in ";\t" if 2 * sum(s in line for line in filled) > len(filled))
+    rows: dict[str, list[float]] = {}
+    for position, cells in enumerate(csv.reader(lines, delimiter=next(usual, ",")), start=1):
+        while cells and not cells[-1].strip():
+            cells.pop()
+        row, place = list(map(_cell_value, cells)), f"data/{Path(path).name}, line {position}"
+        is_heading = not rows and all(map(math.isnan, row))
+        if cells and not is_heading and not cells[0].startswith("# "):
+            rows[place] = row
+            for cell in (cell for cell, x in zip(cells, row, strict=True) if not math.isfinite(x)):
+                raise BadData(f"{place}: {cell!r} is not a number. Mend it, or remove the row.")
+    if not rows:
+        raise BadData(f"data/{Path(path).name} has no rows of numbers.")
+    width = statistics.mode(map(len, rows.values()))
+    for place, row in rows.items():
+        if len(row) != width:
+            raise BadData(f"{place} has {len(row)} values, but the other rows have {width}.")
+        if row[-1] not in (0, 1):
+            raise BadData(f"{place} ends in {row[-1]:g}, but a label must be 0 or 1.")
+    table = np.array(list(rows.values()))
     return table[:, :-1], table[:, -1]
+
+
+def _cell_value(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
 
 
 def with_ones(features: Array) -> Array:

@@ -345,12 +345,12 @@ def wait_until(condition, seconds=90, pause=0.02):
 
 
 @contextlib.contextmanager
-def serving(folder, *command, log):
+def serving(folder, *command, log, **options):
     """Run one of the environment's programs, with all that it starts, for the length of a block."""
     with log.open("w") as file:
         program = [SCRIPTS / command[0], *map(str, command[1:])]
         process = subprocess.Popen(
-            program, cwd=folder, stdout=file, stderr=file, start_new_session=True
+            program, cwd=folder, stdout=file, stderr=file, start_new_session=True, **options
         )
     try:
         yield process

@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -63,9 +64,17 @@ def walk(folder: Path, ignore: Iterable[str] = (), *, links: bool) -> Iterator[t
                 yield path.relative_to(folder).as_posix(), path
 
 
+def followed(path: Path) -> Path:
+    """Where git cannot make links, it checks one out as a file that holds the target's path."""
+    text = path.read_bytes() if path.stat().st_size < 200 else b""
+    is_a_link = re.fullmatch(rb"(\.\./)+[^\0\n]+", text.strip())
+    target = path.parent / os.fsdecode(text.strip()) if is_a_link else path
+    return target if target.is_file() else path
+
+
 def read_tree(folder: Path, ignore: Iterable[str] = ()) -> dict[str, bytes]:
     """The contents of one of the instructor's folders."""
-    return {name: path.read_bytes() for name, path in walk(folder, ignore, links=True)}
+    return {name: followed(path).read_bytes() for name, path in walk(folder, ignore, links=True)}
 
 
 def digest(*parts: bytes | str) -> str:

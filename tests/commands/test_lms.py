@@ -7,10 +7,10 @@ import zipfile
 
 import nbformat
 import pytest
-from downloads import CLASS, MOODLE_LAYOUTS, canvas, moodle, uploads
+from downloads import CLASS, MOODLE_LAYOUTS, canvas, moodle, uploads, zipped
 from support import read_csv, snapshot
 
-from logitlab.commands.export import export
+from logitlab.commands.export import export, export_totals
 from logitlab.commands.extend import extend
 from logitlab.commands.grade import grade
 from logitlab.commands.import_ import import_download
@@ -36,9 +36,14 @@ def test_round_trip(room, layout):
     assert (set(sent.held_back), sent.missing) == ({"broken", "waiting"}, ["absent"])
     column = "A1 (9917)" if layout == "canvas" else "Grade"
     before, after = read_csv(roster), read_csv(room.root / "exports/a1-upload.csv")
-    wanted = ["" if points is None else f"{2 * points:.2f}" for *_, points in CLASS]
-    assert [row[column] for row in after[-len(CLASS) :]] == wanted
-    assert [row | {column: ""} for row in after] == [row | {column: ""} for row in before]
+    uploaded = [row for row in after if row.get("Student") != "Points Possible"]
+    assert uploaded == [
+        {name: value for name, value in row.items() if name != "Quiz (1)"}
+        | {column: f"{2 * n:.2f}"}
+        for row, (*_, n) in zip(before[-len(CLASS) :], CLASS, strict=True)
+        if n is not None
+    ]
+    assert "Scores out of 12 were scaled to the column's 24." in sent.notes
 
     grades = {row["student"]: row for row in read_csv(room.root / "exports/a1-grades.csv")}
     assert grades["formula"]["name"] == "'=1+1 Sample"
@@ -59,7 +64,8 @@ def test_round_trip(room, layout):
             returned[CLASS[numbers[0] - (4100 if layout == "canvas" else 70310)][0]] = (
                 content.decode()
             )
-    assert list(returned) == sorted(login for login, *_, points in CLASS if points is not None)
+    assert list(returned) == sorted(login for login, *_ in CLASS[:6])
+    assert "cut off" in returned["broken"] and "This is not a zero" in returned["broken"]
     for login, *_, points in CLASS[:5]:
         assert f": {points} of 12" in returned[login] or f">{points} <span>of 12" in returned[login]
         assert "31337" not in returned[login]
@@ -147,3 +153,39 @@ def test_an_older_download_does_not_replace_newer_work(room):
         result = import_download(room.course, "a1", *download)
     assert "older" in result.matched["zoe"][1]
     assert room.grade().standings["zoe"].score == 6
+
+
+@pytest.mark.parametrize("folder", [".venv", "output"])
+def test_one_students_heap_of_files_holds_up_nobody(room, tmp_path, folder):
+    heap = {f"cd456/{folder}/{number}.py": b"" for number in range(2100)}
+    work = uploads(room, "mean")["work.ipynb"]
+    (path := tmp_path / "all.zip").write_bytes(
+        zipped({"ab123/work.ipynb": work, "cd456/work.ipynb": work} | heap)
+    )
+    result = import_download(room.course, "a1", path, None)
+    is_clutter = folder == ".venv"
+    assert list(result.matched) == ["ab123", "cd456"][: 1 + is_clutter]
+    assert list(result.unmatched) == ["cd456 <- cd456"][is_clutter:]
+
+
+def test_early_feedback_has_no_grade_and_nothing_of_a_markers(room):
+    import_download(room.course, "a1", *canvas(room, CLASS[5:7]))
+    room.grade()
+    room.mark("waiting", "why", 1.5, "Say how.")
+    assert "Early feedback for 2" in room.run("logitlab", "export", "a1", "--early", expect=(3,))
+    (path,) = (room.root / "exports").iterdir()
+    with zipfile.ZipFile(path) as archive:
+        broken, waiting = (archive.read(name).decode() for name in sorted(archive.namelist()))
+    assert "cut off" in broken and "10 of 12" in waiting and "Say how" not in waiting
+
+
+def test_the_terms_totals_wait_for_each_of_their_grades(room):
+    room.write_source(nbformat.read(room.root / "source/a1/work.ipynb", 4).cells, "a2")
+    for name, people in (("a1", CLASS), ("a2", CLASS[:2])):
+        import_download(room.course, name, *canvas(room, people))
+        grade(room.course, name, jobs=1)
+    assert export_totals(room.course, None).held_back.keys() == {"a1"}
+    rows = {r["student"]: list(r.values())[2:] for r in read_csv(room.root / "exports/totals.csv")}
+    assert rows["twin1"] == ["4", "4", "8", "24"]
+    assert rows["twin2"] == ["6", "missing", "6", "24"]
+    assert rows["waiting"] == ["waiting for manual marks", "missing", "", "24"]

@@ -11,10 +11,12 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
-from support import ASSIGNMENTS, ROOT, run
+from support import ASSIGNMENTS, ROOT, remarks, run, total
 
 from checks import cases, key
+from logitlab.authoring.handouts import handouts
 from logitlab.commands.build import build
+from logitlab.files import read_tree
 
 
 def printed(outcome):
@@ -146,17 +148,17 @@ for name in ("logitlab", "nbgrader", "nbformat", "sklearn", "checks", "IPython")
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
-def test_a_filled_in_release_runs_without_anything_of_ours(kit, name, tmp_path):
-    shutil.copytree(ROOT / "release" / name, tmp_path, dirs_exist_ok=True)
-    (path,) = tmp_path.glob("*.ipynb")
-    answers = kit(name).template.key
-    code = [
-        answers.get(c.id, c.source) for c in nbformat.read(path, 4).cells if c.cell_type == "code"
-    ]
-    assert "ok: " in run(
-        tmp_path,
-        "python",
-        "-c",
-        "\n".join([ONLY_THE_BASICS, *code]),
-        env={"MPLBACKEND": "agg", "HOME": str(Path.home())},
-    )
+def test_a_hand_out_runs_alone_in_an_empty_folder_and_grades_like_the_other(kit, name, tmp_path):
+    bench = kit(name)
+    posted = handouts(bench.assignment, read_tree(ROOT / "release" / name, ["__pycache__"]))
+    notebook = nbformat.reads(posted[f"{bench.template.name}.ipynb"], 4)
+    nbformat.validate(notebook)
+    for each in notebook.cells:
+        each.source = bench.template.key.get(each.id, each.source)
+    code = [each.source for each in notebook.cells if each.cell_type == "code"]
+    (tmp_path / "run.py").write_text("\n".join([ONLY_THE_BASICS, *code]))
+    bare = {"MPLBACKEND": "agg", "HOME": str(Path.home())}
+    assert "ok: " in run(tmp_path, "python", "run.py", env=bare)
+    outcome = bench.grade(notebook)
+    assert (total(outcome), remarks(outcome).repairs) == (bench.automatic, [])
+    assert "_unpack" not in repr(outcome)

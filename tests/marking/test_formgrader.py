@@ -1,7 +1,7 @@
 """The screen and the formgrader share nbgrader's columns, and the store notices its accidents."""
 
 import pytest
-from support import RIGHT
+from support import RIGHT, cell, solution
 
 from logitlab.commands.report import write_report
 from logitlab.course.office import open_office
@@ -74,3 +74,29 @@ def test_the_report_lists_low_scores_and_the_formgraders_flags(unmarked):
         book.db.commit()
     attention = write_report(unmarked.course, "a1").read_text().split("Waiting for manual")[0]
     assert ">blank<" in attention and ">flo<" in attention and ">ada<" not in attention
+
+
+def test_only_answers_that_mean_the_same_are_marked_together(unmarked):
+    for student, text in (("five", "It is 5"), ("factorial", "It is 5!"), ("stop", "it is 5.")):
+        unmarked.hand_in(student, RIGHT | {"why": text})
+    unmarked.grade()
+    assert [len(shown(unmarked, who)["seen"]) for who in ("five", "factorial")] == [2, 1]
+
+
+def test_marked_code_is_reopened_when_a_cell_that_feeds_it_changes(room):
+    parts = [cell(solution("data()", "return 1"), name, "answer") for name in ("data", "other")]
+    room.write_source([*parts, cell(solution("show()", "pass"), "show", "written", 3)])
+    answers = {"data": "Y = [1, 2]", "other": "Z = 0", "show": "print(Y)"}
+    room.hand_in("a", answers)
+    room.grade()
+    give(room, "a", Marking(True, points=2), "show")
+    for change, is_final in (({"other": "Z = 1"}, True), ({"data": "Y = [0]"}, False)):
+        room.hand_in("a", answers | change)
+        assert room.grade().standings["a"].is_final is is_final
+
+
+def test_a_task_whose_notebook_changed_is_offered_its_earlier_mark(plain):
+    give(plain, "cy", Marking(True, points=1, comment="Label the axes."), "plot")
+    plain.hand_in("cy", RIGHT | {"why": "Other."})
+    plain.grade()
+    assert shown(plain, "cy", "plot")["offer"] == Marking(True, None, 1, comment="Label the axes.")

@@ -33,6 +33,7 @@ def test_items_never_take_a_mark_out_of_range(points, ticked):
 
 def test_deductions_start_from_full_marks():
     assert Rubric((Item("a", -1, ""), Item("b", -2, ""))).earned("b", 6) == 4
+    assert Rubric((Item("a", -1, ""), Item("b", 0.5, ""))).earned("ab", 6) == 5.5
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)

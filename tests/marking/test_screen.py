@@ -25,6 +25,8 @@ class Marker:
         self.page.wait_for_selector("#desk[aria-busy=false]")
 
     def press(self, *keys):
+        if keys == ("Enter",):
+            self.page.wait_for_timeout(350)  # Any sooner, it would be taken for a double press.
         for key in keys:
             is_named = key in ("Enter", "Control+a", "ArrowLeft", "ArrowDown")
             (self.page.keyboard.press if is_named else self.page.keyboard.type)(key)
@@ -145,6 +147,7 @@ def test_marks_outlast_a_killed_server_and_a_closed_page(unmarked, start, browse
     server, link = start(unmarked)
     marker = Marker(browser, link, "First")
     marker.mark()
+    marker.page.keyboard.press("Enter")  # A slip of the finger marks nothing.
     marker.saved()
     server.kill()
     marker.mark()
@@ -195,13 +198,15 @@ def test_wrong_code_takes_one_mark_and_a_flag_holds_the_grade(unmarked, start, b
 def test_with_no_rubric_there_are_points_and_reusable_comments(plain, start, browser):
     _, link = start(plain)
     marker = Marker(browser, link, "First")
-    marker.press("1.5", "c", "Say how.", "Enter")
+    marker.press("-1", "Enter")
+    assert "from 0 to 2" in marker.page.inner_text("#unfit")
+    marker.press("Control+a", "1.5/2", "c", "Say how.", "Enter")
     marker.saved()
     marker.press("1", "c", "ArrowDown", "Enter")
     marker.saved()
     marker = Marker(browser, link, "First", "plot")
     assert "Axes." in marker.page.inner_text("aside")
-    marker.press("3", "Enter", "3", "Enter")
+    marker.press("3", "Enter", "d", "Enter")
     marker.saved()
     assert sorted(exported(plain).values()) == [14, 14.5]
     assert all("Say how." in plain.page(s) and "Axes" not in plain.page(s) for s in ("cy", "di"))

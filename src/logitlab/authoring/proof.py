@@ -3,6 +3,7 @@
 What would make a grade wrong is an error. What a teacher may have meant is returned as a warning.
 """
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from logitlab.errors import LogitlabError
 from logitlab.model.assignment import Assignment, Slot
 from logitlab.model.marking import parts_of
 from logitlab.model.notebooks import grade_id
-from logitlab.model.results import Obstacle, Outcome
+from logitlab.model.results import Obstacle, Outcome, StaleReference
 from logitlab.model.rubric import mentions_rubric
 from logitlab.store.scoring import scores_of
 
@@ -28,6 +29,8 @@ _ADVICE_BY_ERROR = {
     "FileNotFoundError": "needs a file that is not there. The sandbox has only the files in the "
     "assignment's folder, and skips `!` commands",
 }
+_FAILED_CHECK, _UNREADABLE_DATA = "CheckFailed", "BadData"
+"""Errors that a released helper, such as labkit, may raise."""
 _FINAL_VALUE = (
     "The cell ends in a number, which counts as its score. If that is not meant, put `;` after it."
 )
@@ -40,6 +43,7 @@ class _Cell:
     place: str
     slot: Slot | None
     score: float
+    kind: str
     error: str
     advice: str
     """What to do, if it was not the code that was at fault."""
@@ -47,6 +51,17 @@ class _Cell:
     @property
     def points(self) -> float:
         return (self.slot.points or 0) if self.slot and self.slot.is_test else 0
+
+    @property
+    def fails(self) -> bool:
+        """A plain test may give the key only part of its points, as one of nbgrader's does."""
+        is_partial = self.score and self.slot and not self.slot.is_judged
+        return self.score < self.points and not is_partial
+
+    @property
+    def misleads(self) -> bool:
+        """Whether a visible check that is meant to teach would fail a right answer."""
+        return self.kind == _FAILED_CHECK and not self.points
 
 
 def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
@@ -64,7 +79,7 @@ def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
             advice = (obstacle and _ADVICE.get(obstacle)) or _ADVICE_BY_ERROR.get(kind, "")
             if "raises-exception" not in cell["metadata"].get("tags", []):
                 slot = template.by_grade_id.get(name)
-                found.append(_Cell(place, slot, scores.get(name) or 0, error, advice))
+                found.append(_Cell(place, slot, scores.get(name) or 0, kind, error, advice))
         yield found
 
 
@@ -73,24 +88,42 @@ def _error(cell: Mapping[str, list[dict[str, str]]]) -> tuple[str, str]:
     return (errors[0]["ename"], "\n".join(errors[0]["traceback"])) if errors else ("", "")
 
 
-def require_key_passes(assignment: Assignment, outcome: Outcome) -> None:
-    """A plain test may give the key only part of its points, as one of nbgrader's examples does."""
+def require_key_passes(
+    assignment: Assignment, outcome: Outcome, stale: list[str] | None = None
+) -> None:
+    """List all that has to be mended. `build` adds the quotes that are `stale`."""
+    problems = []
     for cells in _cells(assignment, outcome):
-        for position, cell in enumerate(cells):
-            is_partial = cell.score and cell.slot and not cell.slot.is_judged
-            if cell.score >= cell.points or is_partial:
-                continue
-            for cause in cells[: position + 1]:
-                if cause.advice:
-                    raise LogitlabError(
-                        f"{cause.place} {cause.advice}. Nothing was changed.\n{cause.error}".strip()
-                    )
-            text = (
-                f"{cell.place}: the instructor's own answers earn {cell.score:g} of "
-                f"{cell.points:g} points, so nothing was changed. Mend the solution or the test, "
-                "or tag the test `raises-exception` if the key is not meant to pass it."
-            )
-            raise LogitlabError(f"{text}\n{cell.error or _FINAL_VALUE}")
+        failing = [cell for cell in cells if cell.fails or (stale is not None and cell.misleads)]
+        last = cells.index(failing[-1]) if failing else len(cells) if stale else -1
+        for cause in cells[: last + 1]:
+            if cause.advice:
+                raise LogitlabError(
+                    f"{cause.place} {cause.advice}. Nothing was changed.\n{cause.error}".strip()
+                )
+        given = [c for c in cells[: last + 1] if c.error and not (c.slot and c.slot.is_test)]
+        problems += [f"{cell.place} fails: {cell.error.splitlines()[-1]}" for cell in given[:1]]
+        if given and given[0].kind == _UNREADABLE_DATA:
+            stale = []
+            break  # All the rest follows from that.
+        problems += map(_failure, failing)
+    if problems := [*problems, *(stale or ())]:
+        listed = "\n".join(
+            textwrap.indent(text, "    ").replace("    ", "  - ", 1) for text in problems
+        )
+        raise LogitlabError(f"Nothing was changed. Mend these in {assignment.name}:\n{listed}")
+
+
+def _failure(cell: _Cell) -> str:
+    if cell.misleads:
+        return f"{cell.place}: the key fails this check.\n{cell.error}"
+    if cell.kind == StaleReference.__name__:
+        return f"{cell.place}: {cell.error.rpartition(f'{cell.kind}: ')[2]}"
+    return (
+        f"{cell.place}: the instructor's own answers earn {cell.score:g} of {cell.points:g} "
+        "points. Mend the solution or the test, or tag the test `raises-exception` if the key is "
+        f"not meant to pass it.\n{cell.error or _FINAL_VALUE}"
+    )
 
 
 def key_warnings(assignment: Assignment, outcome: Outcome) -> Iterator[str]:

@@ -55,9 +55,10 @@ class Catalogue:
         data = tomllib.loads(samples_file(root, assignment.name).read_text(encoding="utf-8"))
         self._scratch, self._plots = data["scratch"], data["own_plots"]
         self._written: dict[str, list[Any]] = data["written"]
-        self.answers: dict[str, list[Answer]] = {cell: [] for cell in data["answers"]}
-        for cell, entries in data["answers"].items():
-            for entry in entries:
+        cells = [cell for cell in data["answers"] if cell in self.template.by_grade_id]
+        self.answers: dict[str, list[Answer]] = {cell: [] for cell in cells}
+        for cell in cells:
+            for entry in data["answers"][cell]:
                 self.answers[cell].append(self._answer(cell, entry))
 
     def _answer(self, cell: str, entry: dict[str, Any]) -> Answer:

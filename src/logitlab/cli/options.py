@@ -49,13 +49,42 @@ def _finish(needs_attention: object) -> None:
     raise typer.Exit(NEEDS_ATTENTION if needs_attention else 0)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"logitlab {version('logitlab')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Make a new course with the four assignments."""
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    origin: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="COURSE", exists=True, help="Copy its assignments."),
+    ] = None,
+) -> None:
+    """Make a new course: the four assignments, or last term's without its students."""
     from logitlab.commands.init import init
 
-    init(folder)
-    typer.echo(f"Made a course in {folder}. Go there and try `logitlab demo`.")
+    if origin:
+        from logitlab.commands.next_term import init_from
+
+        left_out = "".join(f"\nLeft out: {setting}" for setting in init_from(folder, origin))
+        typer.echo(f"Made a course in {folder}. Set its dates, and run `logitlab build`.{left_out}")
+    else:
+        init(folder)
+        typer.echo(f"Made a course in {folder}. Go there and try `logitlab demo`.")
 
 
 @app.command()
@@ -69,29 +98,42 @@ def build(
     _warm_up()
     from logitlab.cli import show
     from logitlab.commands.build import build
+    from logitlab.course.release import side_effects
 
     if discard_marks and not assignment:
         raise typer.BadParameter("name the assignment whose marks may go")
     course = _course()
-    for name in [assignment] if assignment else course.assignments():
+    names = [assignment] if assignment else course.assignments()
+    for name in names:
         show.built(course, build(course, name, discard_marks))
+    broken = side_effects(course, names)
+    show.section("Other assignments need mending", broken)
+    _finish(broken)
 
 
 @app.command("import")
 def import_(
     assignment: Assignment,
     archive: Annotated[
-        Path, typer.Argument(help="A Canvas or Moodle download, a zip or a folder.")
-    ],
+        Path | None, typer.Argument(help="A Canvas or Moodle download, a zip or a folder.")
+    ] = None,
     roster: Annotated[
         Path | None, typer.Option(help="The LMS's gradebook or worksheet, or a simple CSV.")
+    ] = None,
+    groups: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Each student's id and group.")
+    ] = None,
+    lms: Annotated[
+        str | None, typer.Option(metavar="NAME", help="canvas, moodle or plain, if it is misread.")
     ] = None,
 ) -> None:
     """Put a download of students' work into submitted/."""
     from logitlab.cli import show
     from logitlab.commands.import_ import import_download
 
-    result = import_download(_course(), assignment, archive, roster)
+    if not (archive or roster or groups):
+        raise typer.BadParameter("give a download, --roster or --groups")
+    result = import_download(_course(), assignment, archive, roster, groups, lms)
     show.imported(result)
     _finish(result.unmatched)
 
@@ -208,19 +250,35 @@ def report(assignment: Assignment) -> None:
 
 @app.command()
 def export(
-    assignment: Assignment,
+    assignment: Annotated[str | None, typer.Argument(help="With none, the term's totals.")] = None,
     into: Annotated[
         Path | None, typer.Option(metavar="LMS_CSV", help="A gradebook or worksheet to fill in.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, exports/.")] = None,
     column: Annotated[str | None, typer.Option(help="The assignment's title in Canvas.")] = None,
+    early: Annotated[bool, typer.Option("--early", help="Only the automatic feedback.")] = False,
+    solutions: Annotated[bool, typer.Option("--solutions", help="Only a solutions page.")] = False,
 ) -> None:
     """Write the grades and the feedback to hand back."""
     from logitlab.cli import show
-    from logitlab.commands.export import export
+    from logitlab.commands import export
 
-    result = export(_course(), assignment, into, out, column)
-    show.exported(result)
+    if bool(into or column) + early + solutions > bool(assignment):
+        raise typer.BadParameter("name the assignment, and one of --into, --early and --solutions")
+    if assignment and solutions:
+        from logitlab.commands.solutions import export_solutions
+
+        typer.echo(f"Wrote {export_solutions(_course(), assignment, out)}")
+        return
+    if not assignment:
+        result, title = export.export_totals(_course(), out), "Written"
+    elif early:
+        result = export.export_early(_course(), assignment, out)
+        title = f"Early feedback for {result.sent}, and no grades"
+    else:
+        result = export.export(_course(), assignment, into, out, column)
+        title = f"Exported {result.sent} final grade{'s' * (result.sent != 1)}"
+    show.exported(title, result)
     _finish(result.held_back)
 
 

@@ -24,7 +24,6 @@ from logitlab.course.batch import Batch
 from logitlab.course.folder import Course
 from logitlab.course.release import Release
 from logitlab.feedback.markup import number
-from logitlab.lms.downloads import System
 from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.standing import Standing, Status
 
@@ -37,14 +36,14 @@ def say(text: str = "") -> None:
     print(_CONTROL.sub("?", text), flush=True)
 
 
-def _section(title: str, lines: Iterable[str]) -> None:
+def section(title: str, lines: Iterable[str]) -> None:
     if lines := list(lines):
         say(f"\n{title}:")
         say(textwrap.indent("\n".join(lines), "  "))
 
 
 def _names(title: str, names: list[str]) -> None:
-    _section(f"{title} ({len(names)})", textwrap.wrap(", ".join(names), 96, break_on_hyphens=False))
+    section(f"{title} ({len(names)})", textwrap.wrap(", ".join(names), 96, break_on_hyphens=False))
 
 
 @contextlib.contextmanager
@@ -65,8 +64,10 @@ def built(course: Course, release: Release) -> None:
     verdict += ", and nothing secret is released"
     verdict = "written, with warnings" if release.warnings else verdict
     say(f"{course.show(course.path('release', assignment.name))}: {verdict}.")
-    _section("Warnings", release.warnings)
-    _section("Changed since the last build", release.changes)
+    folder = course.show(course.handouts(assignment.name))
+    say(f"{folder}: post {' or '.join(release.handouts)}.")
+    section("Warnings", release.warnings)
+    section("Changed since the last build", release.changes)
 
 
 def graded(batch: Batch) -> None:
@@ -79,22 +80,26 @@ def graded(batch: Batch) -> None:
         if counts[status]:
             say(f"{counts[status]:6} {status}")
     scores = batch.changed.items()
-    _section("Scores that changed", (f"{who}: {number(a)} → {number(b)}" for who, (a, b) in scores))
+    section("Scores that changed", (f"{who}: {number(a)} → {number(b)}" for who, (a, b) in scores))
     _names("Graded, but no longer in submitted/", batch.gone)
-    _section("Repaired", (f"{s.student}: {' '.join(s.repairs)}" for s in fresh if s.repairs))
-    _section(
+    section("Repaired", (f"{s.student}: {' '.join(s.repairs)}" for s in fresh if s.repairs))
+    section(
         "Manual marks that hide a different score",
         (f"{s.student}: {' '.join(s.overrides)}" for s in fresh if s.overrides),
     )
-    _section(
+    section(
         "To be marked again (the earlier mark and comment are kept, and return if the answer does)",
         (f"{s.student}: {' '.join(s.reopened)}" for s in fresh if s.reopened),
     )
     _names("Missing", [s.student for s in everyone if s.status is Status.MISSING])
     name = batch.assignment.name
-    _section(
+    section(
         "Needs attention",
-        (f"submitted/{s.student}/{name}: {' '.join(s.flags)}" for s in everyone if s.flags),
+        (
+            f"submitted/{s.student}/{name}: {' '.join(s.flags)}"
+            for s in everyone
+            if s.flags and not (s.author and s.marks)
+        ),
     )
     if counts[Status.NOT_GRADED]:
         say("Ask for a new copy, or leave only the right file in the folder; then grade again.")
@@ -114,43 +119,35 @@ def explained(student: str, explanations: list[Explanation]) -> None:
 
 
 def sent(files: dict[Path, int]) -> None:
-    _section("Written", (f"{path}: {count} to mark" for path, count in files.items()))
+    section("Written", (f"{path}: {count} to mark" for path, count in files.items()))
     say("Send each marker their .csv and .html file. Both hold students' work and the rubric.")
 
 
 def received(result: Received) -> None:
     say(f"{result.saved} saved, {result.unchanged} already as given, {result.blank} left blank.")
-    _section("Not saved; settle these with `logitlab mark`", result.stale)
+    section("Not saved; settle these with `logitlab mark`", result.stale)
 
 
 def imported(result: Imported) -> None:
-    kind = (
-        "a plain folder" if result.system is System.PLAIN else f"a {result.system.title()} download"
-    )
     counts = Counter(change for _, change in result.matched.values())
-    say(
-        f"Read {kind}: "
-        + (", ".join(f"{n} {change}" for change, n in counts.items()) or "no work")
-        + "."
-    )
-    _section(
+    summary = ", ".join(f"{count} {change}" for change, count in counts.items()) or "no work"
+    say(f"Read {result.kind}: {summary}." if result.kind else "Saved.")
+    section(
         "Matched",
         (f"{who} <- {label} ({change})" for who, (label, change) in result.matched.items()),
     )
-    _section("Ignored", (f"{name}: {reason}" for name, reason in result.ignored.items()))
+    section("Graded as one", map(", ".join, result.groups))
+    section("Ignored", (f"{name}: {reason}" for name, reason in result.ignored.items()))
     _names("Missing", result.missing)
-    _section("Notes", result.notes)
-    _section("Not matched", (f"{name}: {reason}" for name, reason in result.unmatched.items()))
+    section("Notes", result.notes)
+    section("Not matched", (f"{name}: {reason}" for name, reason in result.unmatched.items()))
 
 
-def exported(result: Exported) -> None:
-    _section(
-        f"Exported {result.sent} final grade{'s' * (result.sent != 1)}", map(str, result.files)
-    )
+def exported(title: str, result: Exported) -> None:
+    section(title, map(str, result.files))
     _names("Missing, and left untouched", result.missing)
-    _section("Left untouched", (f"{who}: {reason}" for who, reason in result.held_back.items()))
-    if result.outdated:
-        say("Run `logitlab grade` on what is new or has changed, and export again.")
+    section("Left untouched", (f"{who}: {reason}" for who, reason in result.held_back.items()))
+    section("Notes", result.notes)
 
 
 def demonstrated(course: Course, batches: list[Batch], reports: list[Path]) -> None:
@@ -168,10 +165,10 @@ def demonstrated(course: Course, batches: list[Batch], reports: list[Path]) -> N
         say(f"The reports list the other {len(students) - _MAX_DEMO_ROWS}.")
     first = batches[0].assignment
     page = course.path("feedback", first.name, students[0]) / f"{first.templates[0].name}.html"
-    _section("A student's feedback", [course.show(page)])
-    _section("The class reports", map(course.show, reports))
-    _section("To take this class out again", [f"{_program()} demo --remove"])
-    _section("To mark the written answers", [f"{_program()} mark"])
+    section("A student's feedback", [course.show(page)])
+    section("The class reports", map(course.show, reports))
+    section("To take this class out again", [f"{_program()} demo --remove"])
+    section("To mark the written answers", [f"{_program()} mark"])
 
 
 def _program() -> str:
@@ -200,10 +197,10 @@ def mutated(name: str, verdict: Verdict) -> None:
     ):
         count = caught - len(missing)
         say(f"  Of those, {count} {what} ({count / (caught or 1):.1%}).")
-    _section("Wrong, but pass every visible check", verdict.unseen)
-    _section("Wrong, but with no example", verdict.without_example)
-    _section("Equivalent", (f"{line}\n    {why}" for line, why in verdict.equivalent.items()))
-    _section("Listed as equivalent, but not among the survivors", verdict.stale)
-    _section("Full marks", verdict.survivors)
+    section("Wrong, but pass every visible check", verdict.unseen)
+    section("Wrong, but with no example", verdict.without_example)
+    section("Equivalent", (f"{line}\n    {why}" for line, why in verdict.equivalent.items()))
+    section("Listed as equivalent, but not among the survivors", verdict.stale)
+    section("Full marks", verdict.survivors)
     if verdict.survivors:
         say(f"Add a case that catches each, or list it in checks/{name}/equivalent_mutants.toml.")

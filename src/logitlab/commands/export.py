@@ -1,6 +1,6 @@
-"""`logitlab export`: a grades file, the LMS's own file filled in, and the feedback to hand back."""
+"""`logitlab export`: a grades file, an upload for the LMS, and the feedback to hand back."""
 
-import io
+import functools
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,15 +9,17 @@ from logitlab.course.folder import Course
 from logitlab.course.gradebook import Gradebook, open_gradebook
 from logitlab.course.pages import Pages
 from logitlab.errors import LogitlabError
-from logitlab.feedback.page import returned_notebook
-from logitlab.feedback.tables import grades_table
+from logitlab.feedback.page import PageWriter, returned_notebook, returned_text
+from logitlab.feedback.tables import grades_table, totals_table
 from logitlab.files import replace_file, replacing
 from logitlab.lms.directory import Unmatched
-from logitlab.lms.downloads import System
-from logitlab.lms.roster import Roster
-from logitlab.lms.upload import GradeColumn
+from logitlab.lms.system import Feedback
+from logitlab.lms.systems import FALLBACK, SYSTEMS, Roster, read_roster
+from logitlab.model.groups import people_of
 from logitlab.model.standing import Standing, Status
-from logitlab.store.people import Delivery, read_deliveries, read_directory
+from logitlab.store.people import read_deliveries
+
+_ANONYMOUS = "the work is anonymous. Once the names are revealed, import it again with --roster"
 
 
 @dataclass
@@ -27,104 +29,152 @@ class Exported:
     held_back: dict[str, str] = field(default_factory=dict)
     """Students who handed something in but get no grade yet, each with the reason."""
     missing: list[str] = field(default_factory=list)
-    outdated: bool = False
-    """Some of the work is waiting to be graded."""
+    notes: list[str] = field(default_factory=list)
+
+    def write(self, path: Path, content: bytes) -> None:
+        replace_file(path, content)
+        self.files.append(path)
 
 
 def export(
     course: Course, name: str, into: Path | None, out: Path | None, column: str | None
 ) -> Exported:
-    out = out or course.root / "exports"
+    out = course.exports(out)
+    if into and into.resolve() == (out / f"{name}-upload.csv").resolve():
+        raise LogitlabError(f"{into} would be overwritten. Pass a fresh download.")
     with open_gradebook(course, name) as book:
-        standings = book.standings()
-        Pages(book).refresh(standings)
-        result = Exported(missing=[s for s in standings if standings[s].status is Status.MISSING])
-        result.outdated = any(standing.is_outdated for standing in standings.values())
-        final = {}
-        for student, standing in standings.items():
-            if standing.is_final:
-                final[student] = standing
-            elif standing.status is not Status.MISSING:
-                result.held_back[student] = " ".join(standing.flags) or standing.status
-        contents = {f"{name}-grades.csv": grades_table(book.assignment, standings.values())}
+        everyone = book.standings()
+        Pages(book).refresh(everyone)
+        standings = people_of(everyone)
+        result = _sorted_out(standings, [Status.GRADED, Status.REPAIRED])
+        final = {who: standing for who, standing in standings.items() if standing.is_final}
         if into:
-            if into.resolve() == (out / f"{name}-upload.csv").resolve():
-                raise LogitlabError(f"{into} would be overwritten. Pass a fresh download.")
-            contents[f"{name}-upload.csv"] = _filled_in(book, Roster(into), column, final, result)
-        for file, content in contents.items():
-            replace_file(out / file, content)
-            result.files.append(out / file)
-        result.files.append(out / f"{name}-feedback.zip")
-        _write_feedback(book, final, result.files[-1])
+            upload = _filled_in(book, read_roster(into, name), column, everyone, result)
+            result.write(out / f"{name}-upload.csv", upload)
+        result.write(out / f"{name}-grades.csv", grades_table(book.assignment, standings.values()))
+        told = [s for s in standings.values() if s.is_final or (s.problem and not s.is_outdated)]
+        _write_feedback(book, told, out / f"{name}-feedback.zip", result, is_early=False)
         result.sent = len(final.keys() - result.held_back.keys())
+        if any(standing.status is Status.WAITING for standing in standings.values()):
+            result.notes.append("To hand back the automatic feedback meanwhile, add --early.")
         return result
 
 
+def export_early(course: Course, name: str, out: Path | None) -> Exported:
+    """What the tests found, with nothing of a marker's and no grade."""
+    path = course.exports(out) / f"{name}-early-feedback.zip"
+    with open_gradebook(course, name) as book:
+        standings = people_of(book.standings())
+        result = _sorted_out(standings, [Status.GRADED, Status.REPAIRED, Status.WAITING])
+        told = [s for s in standings.values() if (s.marks or s.problem) and not s.is_outdated]
+        _write_feedback(book, [s.before_marking() for s in told], path, result, is_early=True)
+        result.sent = len(told)
+        return result
+
+
+def export_totals(course: Course, out: Path | None) -> Exported:
+    """A row for each student, with every assignment that has work in."""
+    result, sheets = Exported(), {}
+    for name in course.assignments():
+        with open_gradebook(course, name) as book:
+            standings = people_of(book.standings())
+        if any(standing.status is not Status.MISSING for standing in standings.values()):
+            sheets[name] = book.assignment.points, standings
+        waiting = _sorted_out(standings, [Status.GRADED, Status.REPAIRED]).held_back
+        if any(s.is_stand_in and s.status is not Status.MISSING for s in standings.values()):
+            result.held_back[name] = _ANONYMOUS
+        elif waiting:
+            result.held_back[name] = f"{len(waiting)} of its grades are not final"
+    if not sheets:
+        raise LogitlabError("No work has been handed in yet, so there are no totals.")
+    result.write(course.exports(out) / "totals.csv", totals_table(sheets))
+    return result
+
+
+def _sorted_out(standings: dict[str, Standing], ready: list[Status]) -> Exported:
+    result = Exported()
+    is_anonymous = any(s.is_stand_in and s.marks for s in standings.values())
+    for who, standing in standings.items():
+        if standing.status is Status.MISSING:
+            result.missing += [who] * (standing.is_stand_in or not is_anonymous)
+        elif standing.status not in ready:
+            result.held_back[who] = " ".join(standing.flags) or standing.status
+    if any(standing.is_outdated for standing in standings.values()):
+        result.notes.append("Run `logitlab grade` on what is new or has changed, and export again.")
+    return result
+
+
 def _filled_in(
-    book: Gradebook, roster: Roster, title: str | None, final: dict[str, Standing], result: Exported
+    book: Gradebook,
+    roster: Roster,
+    title: str | None,
+    standings: dict[str, Standing],
+    result: Exported,
 ) -> bytes:
-    assignment = book.assignment
-    column = GradeColumn(roster, [assignment.name, *book.course.assignments()], title)
-    with book.database.reading() as db:
-        directory = read_directory(db, assignment.name)
-    unsent = dict.fromkeys(final, f"no row of {roster.table.path.name} is theirs")
+    assignment, table, directory = book.assignment, roster.table, book.directory()
+    upload = roster.system.upload(table, [assignment.name, *book.course.assignments()], title)
+    no_row = f"no row of {table.path.name} is theirs. Import the work with it as --roster"
+    unsent = {
+        who: _ANONYMOUS if standing.is_stand_in else no_row
+        for who, standing in people_of(standings).items()
+        if standing.is_final
+    }
     for person in roster.people:
         assert person.row is not None
         try:
-            student = directory.find(person)
-            if student and person.participant and person.name:
-                directory.require_same_name(student, person.name)
+            known = directory.find(person)
         except Unmatched as problem:
-            raise LogitlabError(f"{roster.table.path}, line {person.row.line}: {problem}") from None
-        if student in final:
-            share = (final[student].score or 0) / (assignment.points or 1)
-            unsent[student] = column.fill(person.row, share)
+            raise LogitlabError(f"{table.path}, line {person.row.line}: {problem}") from None
+        # Names may have been revealed since the import, or hidden in this file alone.
+        same = [known, *directory.with_key(person.number)]
+        final = [who for who in same if who in standings and standings[who].is_final]
+        if final and (known in (None, final[0]) or standings[known or ""].status is Status.MISSING):
+            refusal = upload.fill(person.row, standings[final[0]].score or 0, assignment.points)
+            unsent |= {who: refusal for who in final if who in unsent}
     result.held_back |= {student: reason for student, reason in unsent.items() if reason}
-    return roster.table.content()
+    result.notes += sorted(upload.notes)
+    return upload.content()
 
 
-def _write_feedback(book: Gradebook, final: dict[str, Standing], path: Path) -> None:
+def _write_feedback(
+    book: Gradebook, standings: list[Standing], path: Path, result: Exported, is_early: bool
+) -> None:
+    if not standings:
+        path.unlink(missing_ok=True)
+        return
+    directory, pages, writer = book.directory(), Pages(book), PageWriter(book.assignment)
     with book.database.reading() as db:
         deliveries = read_deliveries(db, book.id)
-    with (
-        replacing(path) as part,
-        zipfile.ZipFile(part, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        for student, standing in final.items():
-            delivery = deliveries.get(student, Delivery(System.PLAIN))
-            for name, content in _feedback_files(book, standing, delivery).items():
-                archive.writestr(name, content)
 
+    def each(form: str, standing: Standing) -> dict[str, bytes]:
+        found = {}
+        for template in book.assignment.templates:
+            name = template.name
+            if form == "page" and not is_early:
+                found[name] = pages.path(standing.student, name).read_bytes()
+            elif form == "text":
+                found[name] = returned_text(template, standing).encode(errors="replace")
+            else:
+                notebook = book.graded_notebook(standing.owner, name) if standing.marks else None
+                write = writer.content if form == "page" else returned_notebook
+                found[name] = write(template, standing, notebook)
+        return found
 
-def _feedback_files(book: Gradebook, standing: Standing, delivery: Delivery) -> dict[str, bytes]:
-    student, templates = standing.student, book.assignment.templates
-    if delivery.system is System.CANVAS:
-        notebooks = {
-            t.name: returned_notebook(t, standing, book.graded_notebook(student, t.name))
-            for t in templates
-        }
-        return _for_canvas(notebooks, delivery.uploads)
-    folder = student
-    if delivery.system is System.MOODLE:
-        label = delivery.label.replace("_", " ").lstrip(".~")
-        folder = f"{label}_{delivery.number}_assignsubmission_file"
-    pages = {t.name: Pages(book).path(student, t.name) for t in templates}
-    return {f"{folder}/{name}-feedback.html": path.read_bytes() for name, path in pages.items()}
-
-
-def _for_canvas(notebooks: dict[str, bytes], uploads: list[str]) -> dict[str, bytes]:
-    """Canvas shows each file under the name of the upload it answers, so the types must agree."""
-    slots = [name for name in uploads if ".ipynb" in name.lower()]
-    zips = [name for name in uploads if name.lower().endswith(".zip")]
-    if len(slots) < len(notebooks) and zips:
-        with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in notebooks.items():
-                archive.writestr(f"{name}-feedback.ipynb", content)
-        return {zips[0]: file.getvalue()}
-    files, slots = {}, slots or uploads
-    for name, content in notebooks.items():
-        free = [slot for slot in slots if slot not in files]
-        named = [slot for slot in free if name.replace("_", "-") in slot]
-        if free:
-            files[(named or free)[0]] = content
-    return files
+    unreached, written = [], set[str]()
+    with replacing(path) as part, zipfile.ZipFile(part, "w") as archive:
+        for standing in standings:
+            delivery = deliveries.get(standing.student)
+            origin = delivery or deliveries.get(standing.owner)
+            system = SYSTEMS[origin.system] if origin else FALLBACK
+            forms = (functools.partial(each, f, standing) for f in ("page", "notebook", "text"))
+            files = system.package(Feedback(standing.student, *forms), delivery, directory)
+            for name in files.keys() - written:
+                archive.writestr(name, files[name], zipfile.ZIP_DEFLATED, compresslevel=1)
+            written.update(files)
+            unreached += [standing.student] * (not files)
+    result.files.append(path)
+    if unreached:
+        result.notes.append(
+            f"The zip has no file of their own for {', '.join(unreached)}. Unless the LMS has them "
+            "in a group with one who gets a file, send them their pages from feedback/."
+        )

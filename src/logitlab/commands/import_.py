@@ -1,6 +1,6 @@
 """`logitlab import`: an LMS download into `submitted/`."""
 
-import re
+import contextlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -10,119 +10,159 @@ from logitlab.course.gradebook import Gradebook, open_gradebook
 from logitlab.course.staging import Change, staging_area
 from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError
+from logitlab.files import digest
 from logitlab.lms.archive import open_archive
-from logitlab.lms.directory import Directory, Unmatched
-from logitlab.lms.downloads import Download, Parcel, System, sort_files
-from logitlab.lms.roster import Person, Roster
+from logitlab.lms.directory import Directory
+from logitlab.lms.groups import apply_groups
+from logitlab.lms.roster import Person
+from logitlab.lms.system import Delivery, Download, Names, Parcel, System
+from logitlab.lms.systems import Roster, read_roster, system_of
 from logitlab.lms.times import parse_time
 from logitlab.store import deadlines, people
+
+_Moments = tuple[datetime | None, datetime | None]
+"""When a student last submitted, and any deadline of their own."""
 
 
 @dataclass
 class Imported:
-    system: System
+    kind: str
     matched: dict[str, tuple[str, Change]] = field(default_factory=dict)
     """For each student, the name in the download, and what became of their folder."""
     unmatched: dict[str, str] = field(default_factory=dict)
     """Work that was not imported, each with the reason."""
     ignored: dict[str, str] = field(default_factory=dict)
+    groups: list[list[str]] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def import_download(course: Course, name: str, archive: Path, roster_path: Path | None) -> Imported:
+def import_download(
+    course: Course,
+    name: str,
+    archive: Path | None,
+    roster_path: Path | None,
+    groups: Path | None = None,
+    lms: str | None = None,
+) -> Imported:
     """Everything is read and checked before the first student's work is written."""
-    roster = Roster(roster_path) if roster_path else None
-    with open_archive(archive) as files, open_gradebook(course, name, writes=True) as book:
-        with book.database.reading() as db:
-            directory = people.read_directory(db, name)
-        enrolled = directory.enrol(roster) if roster else None
-        notebooks = [template.name for template in book.assignment.templates]
-        assignments = [name, *course.assignments()]
-        download = sort_files(files, assignments, notebooks, directory.canvas_names())
-        if not download.parcels and not download.strays:
+    roster = read_roster(roster_path, name) if roster_path else None
+    with contextlib.ExitStack() as stack:
+        files = stack.enter_context(open_archive(archive)) if archive else []
+        book = stack.enter_context(open_gradebook(course, name, writes=True))
+        if archive and not files:
             raise LogitlabError(f"{archive} holds no files.")
-        result = Imported(download.system)
-        parcels = _credit(download, directory, enrolled, result)
-        handed_in, extensions = {}, {}
-        if roster and enrolled and roster.kind == "moodle":
-            for who in parcels:
-                handed_in[who], extensions[who] = _moodle_times(
-                    course, roster, enrolled[who], result
-                )
+        directory = book.directory()
+        if roster:
+            directory.enrol(roster.table, roster.people)
+        system, files = system_of(files, lms)
+        notebooks = [template.name for template in book.assignment.templates]
+        names = Names([name, *course.assignments()], notebooks)
+        added = apply_groups(groups, directory) if groups and roster else []
+        download = system.read_download(files, names, directory) if files else Download()
+        added += apply_groups(groups, directory) if groups and not roster else []
+        result = Imported(system.DOWNLOAD if files else "", {}, download.unmatched)
+        result.ignored, result.notes = download.ignored, download.notes
+        result.notes += [f"{who} is only in the groups file. Is that id right?" for who in added]
+        moments = _moments(course, roster, directory, download, result) if roster else {}
+        places = _places(download, directory, set(course.submitters(name)))
         with staging_area(course, name, notebooks) as staging:
-            for who, parcel in parcels.items():
-                result.unmatched |= staging.unpack(who, parcel.files)
-            _save(book, directory, set(enrolled or ()), download.system, parcels, extensions)
-            for who, parcel in parcels.items():
-                result.matched[who] = parcel.label, staging.place(who, handed_in.get(who))
+            for who, parcel in list(places.items()):
+                try:
+                    result.unmatched |= staging.unpack(who, parcel.files)
+                except LogitlabError as error:  # One student's files must not hold up the class.
+                    result.unmatched[f"{who} <- {places.pop(who).label}"] = str(error).rstrip(".")
+                staging.require_room()
+            _save(book, directory, system, download, moments)
+            for who, parcel in places.items():
+                times = (moments[owner][0] for owner in parcel.owners if owner in moments)
+                handed_in = max(filter(None, times), default=None)
+                result.matched[who] = parcel.label, staging.place(who, handed_in)
         remove_empty_timestamps(course, name)
-        result.missing = sorted(set(enrolled or directory.students) - set(course.submitters(name)))
-        result.notes = list(dict.fromkeys(result.notes))
+        _sum_up(result, directory, set(course.submitters(name)))
         return result
 
 
-def _credit(
-    download: Download, directory: Directory, enrolled: dict[str, Person] | None, result: Imported
-) -> dict[str, Parcel]:
-    """Each student's parcel. What belongs to nobody goes into `result`."""
-    for stray, reason in download.strays.items():
-        is_work = stray.lower().endswith((".ipynb", ".zip"))
-        (result.unmatched if is_work else result.ignored)[stray] = reason
-    parcels: dict[str, Parcel] = {}
-    for parcel in download.parcels.values():
-        try:
-            who = directory.credit(download, parcel, enrolled)
-        except Unmatched as reason:
-            result.unmatched[f"{parcel.label} {parcel.number}".strip()] = str(reason)
-            continue
-        if parcels.setdefault(who, parcel) is not parcel:
-            parcels[who].files += parcel.files
-    return parcels
+def _places(download: Download, directory: Directory, submitters: set[str]) -> dict[str, Parcel]:
+    """Whose folder takes which parcel. A group's goes to its earlier work, or to one member."""
+    groups = directory.groups()
+    by_group: dict[tuple[str, ...], list[Parcel]] = {}
+    for parcel in download.parcels:
+        first = parcel.owners[0]
+        by_group.setdefault(tuple(groups.get(first, [first])), []).append(parcel)
+    places: dict[str, Parcel] = {}
+    for members, parcels in by_group.items():
+        is_one_work = len(parcels) == 1 or len(set(map(_contents, parcels))) == 1
+        for parcel in parcels[:1] if is_one_work else parcels:
+            candidates = members if is_one_work else parcel.owners
+            keepers = [who for who in candidates if who in submitters] or parcel.owners[:1]
+            places |= dict.fromkeys(keepers, parcel)
+    return places
+
+
+def _contents(parcel: Parcel) -> frozenset[str]:
+    return frozenset(digest(file.read()) for file in parcel.files)
 
 
 def _save(
     book: Gradebook,
     directory: Directory,
-    enrolled: set[str],
     system: System,
-    parcels: dict[str, Parcel],
-    extensions: dict[str, datetime | None],
+    download: Download,
+    moments: dict[str, _Moments],
 ) -> None:
     with book.database.writing() as db:
-        for who in {*parcels, *enrolled}:
-            people.save_student(db, who, directory.students[who])
+        people.save_directory(db, directory)
         earlier = people.read_deliveries(db, book.id)
-        for who, parcel in parcels.items():
-            before = earlier[who].deadline if who in earlier else None
-            now = extensions.get(who, before)
-            if now != before:
-                deadlines.follow_lms(db, book.id, who, before, now)
-            facts = parcel.label, parcel.number, parcel.late, parcel.uploads
-            people.save_delivery(db, book.id, who, people.Delivery(system, *facts, now))
+        for parcel in download.parcels:
+            for who in parcel.owners:
+                before = earlier[who].deadline if who in earlier else None
+                now = moments[who][1] if who in moments else before
+                if now != before:
+                    deadlines.follow_lms(db, book.id, who, before, now)
+                facts = parcel.label, parcel.number, parcel.late, parcel.uploads
+                people.save_delivery(db, book.id, who, Delivery(system.NAME, *facts, now))
 
 
-def _moodle_times(
-    course: Course, roster: Roster, person: Person, result: Imported
-) -> tuple[datetime | None, datetime | None]:
-    """When the student last submitted, and any deadline of their own that Moodle gave them."""
-    table, row, zone = roster.table, person.row, course.settings.timezone
-    assert row is not None
-    status = table.get(row, "status")
-    if "draft" in status.casefold():
-        result.notes.append(f"{person.name}'s work is still a draft in Moodle; it was imported.")
-    if not zone and not course.settings.late_percent_per_day:
-        result.notes.append("The worksheet's times were not read: c.Logitlab.timezone is not set.")
-        return None, None
-    extension = re.search(r"(?i)extension granted until:?\s*(.*?\d:\d\d(?:\s*[AP]M)?)", status)
-    texts = (
-        table.get(row, "lastmodifiedsubmission"),
-        extension[1] if extension else table.get(row, "duedate"),
+def _moments(
+    course: Course, roster: Roster, directory: Directory, download: Download, result: Imported
+) -> dict[str, _Moments]:
+    zone, found = course.settings.timezone, dict[str, _Moments]()
+    for who in (who for parcel in download.parcels for who in parcel.owners):
+        row = (directory.enrolled or {}).get(who, Person()).row
+        if not (row and (times := roster.system.read_times(roster.table, row))):
+            continue
+        if times.is_draft:
+            result.notes.append(f"{who}'s work is still a draft; it was imported.")
+        if not zone and not course.settings.late_percent_per_day:
+            result.notes.append("The roster's times were not read: c.Logitlab.timezone is not set.")
+            continue
+        try:
+            handed_in, due = (
+                parse_time(text, zone, earliest=True) if text else None
+                for text in (times.handed_in, times.deadline)
+            )
+        except LogitlabError as error:
+            raise LogitlabError(f"{roster.table.path}, line {row.line}: {error}") from error
+        found[who] = handed_in, due
+    return found
+
+
+def _sum_up(result: Imported, directory: Directory, submitters: set[str]) -> None:
+    groups, students = directory.groups(), directory.students
+    result.groups = sorted(map(list, set(map(tuple, groups.values()))))
+    for members in result.groups:
+        if len(authors := sorted(submitters.intersection(members))) > 1:
+            result.notes.append(
+                f"{' and '.join(authors)} are one group, but each has work of their own, and "
+                "gets the grade for that."
+            )
+    covered = {member for who in submitters for member in groups.get(who, [who])}
+    expected = directory.enrolled or [who for who in students if not students[who].is_stand_in]
+    is_anonymous = any(
+        all(students[member].is_stand_in for member in groups.get(who, [who]))
+        for who in result.matched
     )
-    try:
-        handed_in, due = (
-            parse_time(t, zone, earliest=True) if t.strip("-") else None for t in texts
-        )
-    except LogitlabError as error:
-        raise LogitlabError(f"{table.path}, line {row.line}: {error}") from error
-    return handed_in, due
+    missing = set(expected) - covered
+    result.missing = sorted(who for who in missing if students[who].is_stand_in or not is_anonymous)
+    result.notes = list(dict.fromkeys(result.notes))

@@ -3,19 +3,21 @@
 import os
 from pathlib import Path
 
+from logitlab.course import shared
 from logitlab.errors import LogitlabError
 from logitlab.files import read_tree, write_tree
 
 _PACKAGE = Path(__file__).parent.parent
 _FOLDERS = ("source", "release", "data", "checks")
 _FILES = ("nbgrader_config.py", "autograded/README.md", "feedback/README.md")
-_CLUTTER = ("__pycache__", ".ipynb_checkpoints")
+CLUTTER = ("__pycache__", ".ipynb_checkpoints")
 _IGNORE = """# Students' work and grades.
 /submitted/
 /autograded/*
 /feedback/*
 !README.md
 /exports/
+/handouts/
 /gradebook.db*
 /.logitlab/
 
@@ -28,7 +30,7 @@ An nbgrader course, graded by logitlab. Keep it private: `source/` and `checks/`
 
     logitlab demo             # try it on a synthetic class
     logitlab demo --remove    # take that class out again
-    logitlab build            # prove each assignment, and write release/ for students
+    logitlab build            # prove each assignment, and write handouts/ for students
     logitlab --help           # the other commands
 
 Limits and deadlines are set in `nbgrader_config.py`.
@@ -45,13 +47,17 @@ def init(folder: Path) -> None:
     files = {name: (origin / name).read_bytes() for name in _FILES}
     files |= {".gitignore": _IGNORE.encode(), "README.md": _README.encode()}
     for top in _FOLDERS:
-        files |= {f"{top}/{name}": data for name, data in read_tree(origin / top, _CLUTTER).items()}
-    tops = sorted({name.split("/")[0] for name in files})
+        files |= {f"{top}/{name}": data for name, data in read_tree(origin / top, CLUTTER).items()}
+    require_room(folder, sorted({name.split("/")[0] for name in files}))
+    write_tree(folder, files)
+    _link_shared_files(folder, files)
+    shared.note_as_sound(folder)
+
+
+def require_room(folder: Path, tops: list[str]) -> None:
     if folder.is_file() or (clash := [top for top in tops if (folder / top).exists()]):
         cause = "is a file" if folder.is_file() else f"already has {', '.join(clash)}"
         raise LogitlabError(f"{folder} {cause}, so nothing was written. Choose a new folder.")
-    write_tree(folder, files)
-    _link_shared_files(folder, files)
 
 
 def _link_shared_files(folder: Path, files: dict[str, bytes]) -> None:

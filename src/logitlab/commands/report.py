@@ -9,6 +9,7 @@ from logitlab.course.gradebook import open_gradebook
 from logitlab.course.pages import Pages
 from logitlab.feedback.report import render_report
 from logitlab.files import replace_file
+from logitlab.model.groups import people_of
 
 
 def report_path(course: Course, name: str) -> Path:
@@ -26,6 +27,6 @@ def write_report(course: Course, name: str) -> Path:
             page = pages.path(student, notebook)
             return quote(os.path.relpath(page, path.parent)) if page.is_file() else ""
 
-        page = render_report(book.assignment, list(standings.values()), link)
+        page = render_report(book.assignment, list(people_of(standings).values()), link)
         replace_file(path, page.encode(errors="replace"))
     return path

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -83,6 +84,9 @@ def send(course: Course, name: str, markers: list[str]) -> dict[Path, int]:
                     loans.take_back(db, cell_id, _borrower(marker).id)
                 lent = loans.read_loans(db, cell_id)
                 free = [pile for key, pile in piles.items() if key not in lent]
+                if held := Counter(lent[key].name for key in piles if key in lent):
+                    who = "; ".join(f"{count} with {name}" for name, count in held.items())
+                    course.announce(f"Left out of {desk.part.name}, as being marked: {who}.")
                 for place, marker in enumerate(markers):
                     start, end = (n * len(free) // len(markers) for n in (place, place + 1))
                     keys = [pile.key for pile in free[start:end]]
@@ -90,7 +94,7 @@ def send(course: Course, name: str, markers: list[str]) -> dict[Path, int]:
                     shares[marker].append((desk, rubric, free[start:end]))
         written = {}
         for marker, share in shares.items():
-            path = course.root / "exports" / f"{name}-marking" / f"{marker}.csv"
+            path = course.exports() / f"{name}-marking" / f"{marker}.csv"
             replace_file(path, as_csv([_COLUMNS, *_rows(marker, share)]))
             replace_file(path.with_name(f"{marker}.html"), _page(desks, marker, share))
             written[path] = sum(len(piles) for _, _, piles in share)
@@ -215,9 +219,9 @@ def _items(text: str, rubric: Rubric, seal: str) -> tuple[str, ...]:
     if count is None:
         raise LogitlabError("the rubric has lost items since this was sent. Give points instead")
     known = string.ascii_lowercase[:count]
-    letters = (
-        known if text.casefold() == "all" else re.sub(r"\band\b|[\s,;/+&().]", "", text.casefold())
-    )
+    if known and text.casefold() == "all":
+        return tuple(item.id for item in rubric.items[:count] if item.points > 0)
+    letters = re.sub(r"\band\b|[\s,;/+&().]", "", text.casefold())
     if not letters or set(letters) - set(known):
         choices = (
             f"letters from a to {known[-1]}, `all` or `none`"

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass
 
 from logitlab.files import digest
-from logitlab.model.assignment import Cell, Notebook, Role
+from logitlab.model.assignment import Cell, Notebook, Role, Slot
 from logitlab.model.marking import Part
 from logitlab.model.notebooks import grade_id, joined
 
-_LOOSE_PUNCTUATION = re.compile(r"[.,;!]+(?=\s|$)")
+_LOOSE_PUNCTUATION = re.compile(r"([.,;]+|(?<=[^\W\d]{2})!+)(?=\s|$)")
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,17 @@ def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[
     def is_extra(cell: Cell) -> bool:
         return not grade_id(cell) and "".join(cell["source"]) not in {*given, ""}
 
+    def is_next_question(cell: Cell, slot: Slot | None) -> bool:
+        is_given = slot.role is not Role.ANSWER if slot else not is_extra(cell)
+        return is_given and cell["cell_type"] == "markdown" and bool(cell["source"])
+
     cells: list[Cell] = notebook["cells"]
     slots = [template.by_grade_id.get(grade_id(cell)) for cell in cells]
     start = next((n for n, slot in enumerate(slots) if home and slot is home), len(cells))
     found: list[Cell] = cells[start : start + 1]
     if home and home.options.get("task"):
         below = zip(cells[start + 1 :], slots[start + 1 :], strict=True)
-        pairs = itertools.takewhile(
-            lambda pair: not (pair[1] and pair[1].options.get("task")), below
-        )
+        pairs = itertools.takewhile(lambda pair: not is_next_question(*pair), below)
         found = [c for c, slot in pairs if is_extra(c) or (slot and slot.role is Role.ANSWER)]
     extras = [cell for cell in cells if with_extras and is_extra(cell) and cell not in found]
     found = list(map(joined, found + extras))

@@ -15,6 +15,7 @@ from logitlab.course.submissions import Submission, read_submission
 from logitlab.files import digest, mirror
 from logitlab.grading.workers import LocalPool, Pool, cores
 from logitlab.model.assignment import Assignment
+from logitlab.model.groups import with_groups
 from logitlab.model.notebooks import answer_digests
 from logitlab.model.results import Outcome
 from logitlab.model.standing import Standing
@@ -52,8 +53,10 @@ def grade_batch(
 ) -> Batch:
     """Grade what is new or changed, and refresh the feedback of whatever was marked by hand."""
     standings, attempts, pages = book.standings(), book.attempts(), Pages(book)
+    groups = book.groups or {}
     if students is not None:
-        standings = {student: standings[student] for student in students}
+        members = sorted({member for who in students for member in groups.get(who, [who])})
+        standings = {student: standings[student] for student in members if student in standings}
     submitters = book.course.submitters(book.assignment.name)
     before = {student: standing.score for student, standing in standings.items() if standing.marks}
     todo = [
@@ -70,11 +73,16 @@ def grade_batch(
                 if done == 1:
                     _prepare(book, [attempts[student] for student in todo if student in attempts])
                 earlier = attempts.pop(submission.student, Attempt())
-                standings[submission.student] = _save(book, pages, submission, outcome, earlier)
+                standing = _save(book, pages, submission, outcome, earlier)
+                standing.is_stand_in = standings[standing.student].is_stand_in
+                standings[standing.student] = standing
                 progress(done, len(todo))
+        standings = with_groups(standings, groups)
+        pages.refresh({student: standings[student] for student in groups.keys() & standings.keys()})
     scores = {student: (old or 0, standings[student].score or 0) for student, old in before.items()}
     changed = {student: pair for student, pair in scores.items() if abs(pair[0] - pair[1]) > 1e-9}
-    return Batch(book.assignment, standings, todo, changed, sorted(before.keys() - set(submitters)))
+    gone = sorted(s for s in before.keys() - set(submitters) if not standings[s].author)
+    return Batch(book.assignment, standings, todo, changed, gone)
 
 
 def _deserves_a_retry(book: Gradebook, attempt: Attempt) -> bool:

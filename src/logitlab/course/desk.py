@@ -26,6 +26,7 @@ from logitlab.store.loans import Borrower
 from logitlab.store.marks import Entry, Marks
 from logitlab.store.rubrics import Adopted, read_rubric, save_rubric
 
+FORMGRADER = "Somebody in the formgrader"
 MAX_COMMENT = 10_000
 _FRESH_SECONDS = 5
 _ON_SCREEN = timedelta(minutes=2)
@@ -233,7 +234,7 @@ class Desk:
         record = entry.record
         is_ours = record and record.manual == entry.marks[0].manual
         is_ours = is_ours and record and record.marking.comment == entry.marking.comment
-        return record.who if record and is_ours else "Somebody in the formgrader"
+        return record.who if record and is_ours else FORMGRADER
 
 
 def _tidied(marking: Marking) -> Marking:

@@ -82,6 +82,18 @@ class Course:
         name = getattr(self.directory, f"{step}_directory")
         return Path(os.path.normpath(self.directory.format_path(name, student, assignment)))
 
+    def handouts(self, assignment: str) -> Path:
+        return self.root / "handouts" / assignment
+
+    def exports(self, chosen: Path | None = None) -> Path:
+        """Where grades and solutions go, which is never among what students are given."""
+        folder = chosen or self.root / "exports"
+        tops = "handouts", self.directory.release_directory, self.directory.source_directory
+        for top in tops:
+            if folder.resolve().is_relative_to((self.root / top).resolve()):
+                raise LogitlabError(f"Students get what is in {top}/. Choose another --out.")
+        return folder
+
     def show(self, path: Path) -> str:
         """A path as a message should give it."""
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)

@@ -14,11 +14,14 @@ from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.course.submissions import read_submission
 from logitlab.files import digest
+from logitlab.lms.directory import Directory
 from logitlab.model.assignment import Assignment, Notebook
-from logitlab.model.standing import Standing
+from logitlab.model.groups import with_groups
+from logitlab.model.standing import Standing, Status
 from logitlab.store.attempts import Attempt, read_attempts
 from logitlab.store.database import Connection, Database
 from logitlab.store.outline import Outline, add_assignment, find_assignment, is_built, write_outline
+from logitlab.store.people import read_directory
 from logitlab.store.standings import LatePolicy, read_standings
 
 
@@ -60,6 +63,8 @@ class Gradebook:
     id: str
     """The assignment's id in the database."""
     outline: Outline
+    groups: dict[str, list[str]] | None = None
+    """As they were last read."""
 
     @cached_property
     def policy(self) -> LatePolicy:
@@ -91,15 +96,23 @@ class Gradebook:
         with self.database.reading() as db:
             return read_attempts(db, self.id)
 
+    def directory(self) -> Directory:
+        with self.database.reading() as db:
+            return read_directory(db, self.assignment.name)
+
     def standing(self, db: Connection, student: str) -> Standing:
-        """As the gradebook has it, with no look at the files."""
-        found = read_standings(db, self.id, self.outline, self.policy, student)
+        """As the gradebook has it, with no look at the files or at a partner's work."""
+        if self.groups is None:
+            self.groups = read_directory(db, self.assignment.name).groups()
+        found = read_standings(db, self.id, self.outline, self.policy, self.groups, student)
         return found.get(student) or Standing(student)
 
     def standings(self) -> dict[str, Standing]:
         """Where every student stands, in the order of their ids."""
+        directory = self.directory()
+        self.groups = directory.groups()
         with self.database.reading() as db:
-            found = read_standings(db, self.id, self.outline, self.policy)
+            found = read_standings(db, self.id, self.outline, self.policy, self.groups)
             attempts = read_attempts(db, self.id)
         submitters = set(self.course.submitters(self.assignment.name))
         standings = {}
@@ -110,7 +123,11 @@ class Gradebook:
                 standing.problem = attempt.problem
             if student in submitters:
                 standing.is_outdated = not (attempt and self._is_current(standing, attempt))
-        return standings
+            if (known := directory.students.get(student)) and known.is_stand_in:
+                standing.is_stand_in = True
+                if standing.status is Status.MISSING and not directory.takes_part(known):
+                    del standings[student]
+        return with_groups(standings, self.groups)
 
     def _is_current(self, standing: Standing, attempt: Attempt) -> bool:
         submission = read_submission(self.course, self.assignment.name, standing.student)

@@ -2,20 +2,23 @@
 
 import contextlib
 import os
+import re
 from pathlib import Path
 
 from logitlab.course.gradebook import Gradebook
-from logitlab.course.submissions import read_submission
+from logitlab.course.submissions import Submission, read_submission
 from logitlab.feedback.page import PageWriter
 from logitlab.files import digest, replace_file
 from logitlab.model.assignment import Notebook
 from logitlab.model.standing import Standing
+from logitlab.repair.choose import MAX_NOTEBOOKS
 from logitlab.store.attempts import Attempt
 from logitlab.store.saving import save_penalties
 from logitlab.store.standings import stale_penalties
 
 _MAX_LISTED = 30
 _SEAL = "<!-- made from {} -->\n"
+_SEAL_START = _SEAL.partition("{")[0].encode()
 
 
 class Pages:
@@ -41,9 +44,9 @@ class Pages:
             book.course.announce(
                 f"Late penalties changed: {', '.join(changes[:_MAX_LISTED])}{more}."
             )
-        for student, standing in standings.items():
-            if standing.marks or (student in attempts and standing.flags):
-                self.write(standing, attempts.get(student, Attempt()), {})
+        for standing in standings.values():
+            if standing.marks or (standing.owner in attempts and standing.flags):
+                self.write(standing, attempts.get(standing.owner, Attempt()), {})
 
     def write(self, standing: Standing, attempt: Attempt, fresh: dict[str, Notebook]) -> None:
         """`fresh` has any graded notebooks that need not be read from disk."""
@@ -52,20 +55,30 @@ class Pages:
         paths = {t.name: self.path(student, t.name) for t in book.assignment.templates}
         if all(_ends_with(path, seal.encode()) for path in paths.values()):
             return
-        folder = book.course.path("feedback", book.assignment.name, student)
-        for name, content in read_submission(
-            book.course, book.assignment.name, student
-        ).receipts.items():
-            replace_file(folder / name, content)
+        submission = read_submission(book.course, book.assignment.name, student)
+        pages = {}
         for template in book.assignment.templates:
-            for former in template.former_names:
-                self.path(student, former).unlink(missing_ok=True)
-            notebook = None
+            name, notebook = template.name, None
             if standing.marks and not standing.is_outdated:
-                notebook = fresh.get(template.name) or book.graded_notebook(student, template.name)
-            page = self._writer.page(template, standing, notebook) + seal
-            replace_file(paths[template.name], page.encode(errors="replace"))
+                notebook = fresh.get(name) or book.graded_notebook(standing.owner, name)
+            pages[name] = self._writer.content(template, standing, notebook) + seal.encode()
+        folder = book.course.path("feedback", book.assignment.name, student)
+        files = submission.receipts | _under_other_names(pages, submission)
+        files |= {f"{name}.html": page for name, page in pages.items()}
+        for old in folder.glob("*.html"):
+            if old.name not in files and _SEAL_START in old.read_bytes()[-100:]:
+                old.unlink()
+        for name, content in files.items():
+            replace_file(folder / name, content)
         book.course.share(folder)
+
+
+def _under_other_names(pages: dict[str, bytes], submission: Submission) -> dict[str, bytes]:
+    """Through the exchange, a student fetches a page for each notebook by the name they gave it."""
+    names = {n.removesuffix(".ipynb") for n in submission.files if re.fullmatch(r"[^/]+\.ipynb", n)}
+    renamed = [page for name, page in pages.items() if name not in names]
+    others = sorted(name for name in names - pages.keys() if len(name.encode()) < 250)
+    return {f"{name}.html": b"".join(renamed or pages.values()) for name in others[:MAX_NOTEBOOKS]}
 
 
 def _shown(standing: Standing, attempt: Attempt) -> str:
@@ -74,7 +87,12 @@ def _shown(standing: Standing, attempt: Attempt) -> str:
         sorted((notebook, sorted(cells.items())) for notebook, cells in part.items())
         for part in (standing.marks, standing.comments)
     ]
-    facts = standing.name, standing.flags, standing.lateness, sorted(standing.penalties.items())
+    facts = (
+        (standing.name, *standing.partners),
+        standing.flags,
+        standing.lateness,
+        sorted(standing.penalties.items()),
+    )
     graded = attempt.files_digest, sorted(attempt.notebook_digests.items())
     return repr((by_cell, sorted(map(repr, facts)), graded))
 

@@ -24,7 +24,7 @@ from logitlab.course.batch import grade_batch
 from logitlab.course.folder import Course, database_url
 from logitlab.course.gradebook import open_gradebook
 from logitlab.course.pages import Pages
-from logitlab.course.release import prove, release, write_release
+from logitlab.course.release import prove, release, side_effects, write_release
 from logitlab.course.scores import score_table
 from logitlab.errors import LogitlabError
 from logitlab.files import replace_file
@@ -39,6 +39,7 @@ def configure(c: Config) -> None:
     c.GenerateFeedback.exporter_class = WriteFeedback
     c.GenerateFeedback.preprocessors = []
     c.ExportApp.plugin_class = ExportScores
+    c.ExchangeCollect.setdefault("update", True)  # Or a resubmission would be left behind.
     keep_sessions_fresh()
     if "root" in c.CourseDirectory and "db_url" not in c.CourseDirectory:
         directory = CourseDirectory(root=os.path.abspath(c.CourseDirectory.root))
@@ -97,7 +98,7 @@ class Build(_Takeover):
             write_release(course, proven)
         else:
             release(course, proven)
-        for note in (*proven.warnings, *proven.changes):
+        for note in (*proven.warnings, *proven.changes, *side_effects(course, [name])):
             converter.log.warning("%s", note)
         converter.log.info("Wrote %s", course.path("release", name))
 

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 from jupyter_client.kernelspec import KernelSpecManager
 
-from logitlab.authoring import hints, proof
+from logitlab.authoring import hints, proof, quotes
+from logitlab.authoring.handouts import MAX_CARRIED, handouts
 from logitlab.authoring.leaks import leak_warnings
-from logitlab.course import due, structure
+from logitlab.course import due, shared, structure
 from logitlab.course.database import back_up, open_database
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError
-from logitlab.files import mirror
+from logitlab.files import mirror, read_tree
 from logitlab.grading.workers import Worker
 from logitlab.model.assignment import Assignment
 from logitlab.model.results import Task
@@ -36,6 +37,7 @@ from logitlab.store.outline import (
 class Release:
     assignment: Assignment
     files: dict[str, bytes]
+    handouts: dict[str, bytes]
     warnings: list[str]
     """What the teacher should look at."""
     changes: list[str] = field(default_factory=list)
@@ -48,12 +50,40 @@ def prove(course: Course, name: str) -> Release:
     warnings = leak_warnings(assignment) + list(proof.rubric_warnings(assignment))
     with closing(Worker(assignment.trusted())) as worker:
         key = worker.grade(assignment.key, Task.REHEARSE)
-        proof.require_key_passes(assignment, key)
+        quoting = quotes.key_with_quotes(assignment)
+        stale = list(quotes.stale_quotes(assignment, worker.grade(quoting))) if quoting else []
+        proof.require_key_passes(assignment, key, stale)
         warnings += proof.key_warnings(assignment, key)
         warnings += proof.blank_warnings(assignment, worker.grade(assignment.release))
     warnings += hints.unseen_mistakes(name, key.rehearsal)
     files = assignment.release | hints.hints_file(key.rehearsal, course.settings.visible_hints)
-    return Release(assignment, files, warnings)
+    posted = handouts(assignment, files)
+    if len(posted) == 1:
+        limit = f"{MAX_CARRIED >> 20} MB"
+        warnings.append(f"Its files pass {limit} when zipped, so no notebook can stand alone.")
+    return Release(assignment, files, posted, warnings)
+
+
+def side_effects(course: Course, built: list[str]) -> list[str]:
+    """What a change to shared files has done to the other assignments."""
+    changed, found = shared.changed_files(course.root), []
+    others = [name for name in course.assignments() if name not in built]
+    for name in others if changed else []:
+        try:
+            proven = prove(course, name)
+        except LogitlabError as error:
+            found.append(f"{name} does not pass its proof with {_some(changed)}:\n{error}")
+            continue
+        released = read_tree(course.path("release", name), course.directory.ignore)
+        if released and released != proven.files:
+            course.announce(f"{name}'s release is out of date too. Run `logitlab build {name}`.")
+    if changed and not found:
+        shared.note_as_sound(course.root)
+    return found
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + " and more" * (len(names) > 3)
 
 
 def release(course: Course, proven: Release, discard_marks: bool = False) -> Release:
@@ -66,9 +96,11 @@ def release(course: Course, proven: Release, discard_marks: bool = False) -> Rel
 
 
 def write_release(course: Course, proven: Release) -> None:
-    folder = course.path("release", proven.assignment.name)
-    mirror(folder, proven.files)
-    course.share(folder)
+    name = proven.assignment.name
+    folders = {course.path("release", name): proven.files, course.handouts(name): proven.handouts}
+    for folder, files in folders.items():
+        mirror(folder, files)
+        course.share(folder)
 
 
 def _save_structure(

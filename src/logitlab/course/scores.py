@@ -6,9 +6,11 @@ from logitlab.course.database import open_database
 from logitlab.course.folder import Course
 from logitlab.course.gradebook import open_gradebook
 from logitlab.feedback.tables import as_csv
+from logitlab.model.groups import with_groups
 from logitlab.model.standing import Standing
 from logitlab.store import tables
 from logitlab.store.outline import points_of, read_outline
+from logitlab.store.people import read_directory
 from logitlab.store.standings import read_standings
 
 _COLUMNS = """assignment duedate timestamp student_id last_name first_name email raw_score
@@ -45,7 +47,9 @@ def _standings(course: Course, name: str, assignment_id: str) -> tuple[dict[str,
     with course.locked(), open_database(course) as database, database.reading() as db:
         outline = read_outline(db, name)
         policy = course.settings.late_policy()
-        return read_standings(db, assignment_id, outline, policy), points_of(outline)
+        groups = read_directory(db, name).groups()
+        standings = read_standings(db, assignment_id, outline, policy, groups)
+        return with_groups(standings, groups), points_of(outline)
 
 
 def _scores(standing: Standing) -> list[float | None]:

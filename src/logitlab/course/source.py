@@ -16,9 +16,11 @@ from nbgrader.converters import GenerateAssignment
 from nbgrader.preprocessors import ClearSolutions, SaveCells
 from traitlets.utils.importstring import import_item
 
+from logitlab.authoring.points import follow_points
+from logitlab.authoring.quotes import without_notes
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
-from logitlab.files import digest, digest_tree, read_tree, walk
+from logitlab.files import digest, digest_tree, followed, walk
 from logitlab.model.assignment import MADE_UP_ID, Assignment, Role, Slot, Template, has_code
 from logitlab.repair.choose import landmarks, marks_of_file
 from logitlab.repair.code import assigned, binds, definitions, imports, needs
@@ -38,7 +40,8 @@ def load_assignment(course: Course, name: str) -> Assignment:
     folder = course.path("source", name)
     templates = tuple(_template(course, name, path) for path in course.notebooks("source", name))
     _require_no_copy(course, name, templates)
-    support = read_tree(folder, [*course.directory.ignore, "*.ipynb"])
+    released = walk(folder, [*course.directory.ignore, "*.ipynb"], links=True)
+    support = {file: followed(path).read_bytes() for file, path in released}
     others = [other for other in names if other != name]
     private = _private_files(course, name, others)
     limits = course.limits()
@@ -107,7 +110,8 @@ def _private_files(course: Course, name: str, others: list[str]) -> dict[str, by
     ignore = [*course.directory.ignore, *_NOT_FOR_GRADING]
 
     def linked(assignment: str) -> set[Path]:
-        return {p.resolve() for _, p in walk(course.path("source", assignment), ignore, links=True)}
+        files = walk(course.path("source", assignment), ignore, links=True)
+        return {followed(path).resolve() for _, path in files}
 
     theirs = set().union(*map(linked, others)) - linked(name)
     files = {}
@@ -188,6 +192,7 @@ def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, A
             cell.pop("id", None)
     if notebook.metadata.get("kernelspec", {}).get("language", "python") != "python":
         raise ValueError("logitlab grades Python notebooks only")
+    follow_points(notebook.cells)
     resources = {
         "nbgrader": {"assignment": assignment, "notebook": path.stem, "student": "."},
         "metadata": {"path": str(path.parent)},
@@ -201,6 +206,8 @@ def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, A
             continue
         if issubclass(kind, ClearSolutions):
             key = _plain(notebook.cells)
+            for cell in (cell for cell in notebook.cells if cell.cell_type == "markdown"):
+                cell.source = without_notes(cell.source)
         notebook, resources = kind(parent=converter)(notebook, resources)
     for cells in (graded or [], notebook.cells):
         for cell, given in zip(cells, notebook.cells, strict=False):

@@ -59,8 +59,6 @@ class Staging:
                 files = _with(files, entry, 0)
                 problems[f"{student}'s {entry.name}"] = f"it was not unpacked: {error}".rstrip(".")
         self._total += sum(map(len, files.values()))
-        if self._total > MAX_TOTAL_BYTES:
-            raise LogitlabError(f"Unpacked, it passes the limit of {MAX_TOTAL_BYTES >> 30} GB.")
         found = [name for name in files if name.lower().endswith(".ipynb")]
         if len(found) == len(self._notebooks) == 1:  # Under this name stock nbgrader finds it too.
             content, inside = files.pop(found[0]), found[0].removesuffix(Path(found[0]).name)
@@ -81,6 +79,10 @@ class Staging:
             },
         )
         return problems
+
+    def require_room(self) -> None:
+        if self._total > MAX_TOTAL_BYTES:
+            raise LogitlabError(f"Unpacked, it passes the limit of {MAX_TOTAL_BYTES >> 30} GB.")
 
     def place(self, student: str, handed_in: datetime | None) -> Change:
         """A replaced attempt is kept."""

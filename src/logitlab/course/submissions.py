@@ -60,10 +60,17 @@ def read_folder(course: Course, student: str, folder: Path) -> Submission:
         return Submission(student, problem=f"one of its files cannot be read ({error.strerror})")
     if text := submission.files.get(TIMESTAMP, b"").decode("utf-8-sig", "replace").strip():
         try:  # nbgrader reads a timestamp without a zone as UTC.
-            submission.timestamp = parse_time(text, course.settings.timezone, default_zone="UTC")
+            submission.timestamp = parse_time(text, _stamping_zone(course), default_zone="UTC")
         except LogitlabError as error:
             submission.problem = f"{TIMESTAMP} cannot be used: {str(error).rstrip('.')}"
     return submission
+
+
+def _stamping_zone(course: Course) -> str:
+    """The exchange stamps work with an abbreviation, such as CST, of a zone of its own."""
+    zones = (course.config[section].get("timezone") for section in ("ExchangeSubmit", "Exchange"))
+    named = (zone for zone in zones if isinstance(zone, str) and "/" in zone)
+    return next(named, course.settings.timezone)
 
 
 def remove_empty_timestamps(course: Course, assignment: str) -> None:

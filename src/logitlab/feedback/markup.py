@@ -64,7 +64,7 @@ def _formula(tex: str, options: Mapping[str, Any]) -> str:
 
 
 _markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-_markdown.use(dollarmath_plugin, renderer=_formula, double_inline=True)
+_markdown.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_digits=False)
 
 
 _comments = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")

@@ -32,6 +32,14 @@ class PageWriter:
             )
         )
 
+    def content(self, template: Template, standing: Standing, notebook: Notebook | None) -> bytes:
+        return self.page(template, standing, notebook).encode(errors="replace")
+
+    def solutions(self, notebooks: dict[Template, list[Cell]]) -> bytes:
+        page = markup.templates().get_template("solutions.html")
+        facts = {"assignment": self._assignment.name, "notebooks": notebooks, "text": self.text}
+        return page.render(facts).encode(errors="replace")
+
     @functools.cached_property
     def _released_images(self) -> dict[str, str]:
         return {
@@ -48,10 +56,14 @@ class PageWriter:
         return markup.markdown(cell["source"], images)
 
 
+def returned_text(template: Template, standing: Standing) -> str:
+    text = markup.templates().get_template("returned.md")
+    return text.render(summary=summarise(template, standing), inert=inert.markdown)
+
+
 def returned_notebook(template: Template, standing: Standing, notebook: Notebook | None) -> bytes:
     """A real notebook with the feedback in its first cell, for an LMS that keeps the file name."""
-    text = markup.templates().get_template("returned.md")
-    first = text.render(summary=summarise(template, standing), inert=inert.markdown)
+    first = returned_text(template, standing)
     cells = [{"cell_type": "markdown", "id": "logitlab-feedback", "source": first}]
     cells += student_cells(template, notebook) if notebook else []
     return json.dumps(template.notebook([{**c, "metadata": {}} for c in cells]), indent=1).encode()

@@ -11,7 +11,7 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from logitlab.feedback import markup
-from logitlab.model.assignment import Assignment
+from logitlab.model.assignment import Assignment, Template
 from logitlab.model.marking import Part, parts_of
 from logitlab.model.results import NOT_ANSWERED, Finding
 from logitlab.model.standing import Mark, Standing, Status
@@ -72,7 +72,7 @@ def render_report(
     bins = Counter(
         min(int(_BINS * max(s, 0) / (assignment.points or 1)), _BINS - 1) for s in scores
     )
-    groups = _groups(graded)
+    groups = _groups(assignment, graded)
     parts = [part for template in assignment.templates for part in parts_of(template)]
     return (
         markup.templates()
@@ -141,11 +141,24 @@ def _questions(assignment: Assignment, graded: list[Standing]) -> list[QuestionR
     return results
 
 
-def _groups(graded: list[Standing]) -> list[Group]:
+def _findings(template: Template, standing: Standing) -> list[Finding]:
+    """With an empty one for each question whose plain tests failed without a word."""
+    found, marks = standing.remarks[template.name].findings, standing.marks[template.name]
+    failed = [
+        name
+        for name, slots in template.questions.items()
+        if any(s.is_test and (marks[s.grade_id].auto or 0) < (s.points or 0) for s in slots)
+    ]
+    named = {finding.question for finding in found}
+    return found + [Finding(name, "", "") for name in failed if name not in named]
+
+
+def _groups(assignment: Assignment, graded: list[Standing]) -> list[Group]:
     groups: dict[tuple[str, str, str], Group] = {}
     for standing in graded:
-        for notebook, remarks in standing.remarks.items():
-            for finding in remarks.findings:
+        for template in (t for t in assignment.templates if t.name in standing.marks):
+            notebook = template.name
+            for finding in _findings(template, standing):
                 key = notebook, finding.question, finding.mistake or finding.behaviour
                 groups.setdefault(key, Group(notebook, finding)).students.append(standing)
     return sorted(groups.values(), key=lambda group: -len(group.students))

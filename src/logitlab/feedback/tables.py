@@ -2,11 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from logitlab.feedback.markup import number
 from logitlab.model.assignment import Assignment
-from logitlab.model.standing import Standing
+from logitlab.model.standing import Standing, Status
 
 
 class Figure(str):
@@ -47,5 +47,34 @@ def grades_table(assignment: Assignment, standings: Iterable[Standing]) -> bytes
             "" if not standing.marks else "pending" if m.pending else figure(m.score) for m in cells
         ]
         notes = [*standing.flags, *standing.reopened, *standing.overrides, *standing.repairs]
+        notes += [f"In a group with {', '.join(standing.partners)}."] * bool(standing.partners)
         rows.append([*row, " ".join(filter(None, [*notes, standing.lateness]))])
+    return as_csv(rows)
+
+
+def totals_table(sheets: Mapping[str, tuple[float, Mapping[str, Standing]]]) -> bytes:
+    """Given each assignment's points and standings. A total waits for all of its grades."""
+    names = {
+        who: standing.name
+        for _, standings in sheets.values()
+        for who, standing in standings.items()
+        if not standing.is_stand_in
+    }
+    anonymous = {
+        name
+        for name, (_, standings) in sheets.items()
+        if any(s.is_stand_in and s.status is not Status.MISSING for s in standings.values())
+    }
+    out_of = figure(sum(points for points, _ in sheets.values()))
+    rows: list[list[object]] = [["student", "name", *sheets, "total", "max_total"]]
+    for who in sorted(names):
+        cells, total, is_settled = list[str](), 0.0, True
+        for name, (_, standings) in sheets.items():
+            standing = standings.get(who) or Standing(who)
+            is_unknown = standing.status is Status.MISSING and name in anonymous
+            status = "anonymous" if is_unknown else standing.status
+            cells.append(figure(standing.score) if standing.is_final else status)
+            total += standing.score or 0
+            is_settled &= standing.is_final or status is Status.MISSING
+        rows.append([who, names[who], *cells, figure(total if is_settled else None), out_of])
     return as_csv(rows)

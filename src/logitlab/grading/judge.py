@@ -17,7 +17,7 @@ import numpy as np
 from logitlab.files import digest
 from logitlab.grading.process import Stopped, StudentProcess
 from logitlab.model.assignment import Role, Template
-from logitlab.model.results import Finding, Obstacle, Rehearsed
+from logitlab.model.results import Finding, Obstacle, Rehearsed, StaleReference, Task
 from logitlab.sandbox.cells import final_value
 from logitlab.sandbox.statements import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
@@ -36,6 +36,8 @@ class TestCell:
     share: float = 1
     """What is left of its points after the mistakes found so far."""
     doubt: str = ""
+    stale: list[str] | None = None
+    """For `build`: its reference values that the key does not give."""
 
     def ends_with(self, methods: Iterable[str]) -> bool:
         """Whether its final value is that of a call to one of these."""
@@ -61,9 +63,10 @@ class Judge:
     """One notebook's judged tests, which share their variables."""
 
     def __init__(
-        self, template: Template, process: StudentProcess, wants_cases: bool = False
+        self, template: Template, process: StudentProcess, task: Task = Task.GRADE
     ) -> None:
-        self.process, self.wants_cases, self.cell = process, wants_cases, TestCell()
+        self.process, self.wants_cases, self.cell = process, task is Task.EXPLAIN, TestCell()
+        self._is_rehearsal = task is Task.REHEARSE
         self.rehearse: Callable[..., list[Rehearsed]] = lambda template, run: []
         """`logitlab.questions` sets this, since only it knows the mistakes."""
         self.findings: list[Finding] = []
@@ -140,6 +143,7 @@ class Judge:
     def run(self, source: str, points: float, share: float) -> None:
         """Run a test cell, and note in the process's `outputs` how it ended."""
         outputs, self.cell = self.process.outputs, TestCell(source, points)
+        self.cell.stale = [] if self._is_rehearsal else None
         stream = outputs.stream()
         self.process.renew(share)
         try:
@@ -149,6 +153,8 @@ class Judge:
                 self._timed(),
             ):
                 outputs.value = final_value(self._evaluate(source))
+            if self.cell.stale:
+                raise StaleReference("\n".join(self.cell.stale))
         except Stopped:
             outputs.reached_end = False
         except (Exception, SystemExit) as error:

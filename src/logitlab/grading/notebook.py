@@ -106,7 +106,7 @@ class NotebookGrader:
     def _read(self, rebuilt: Rebuilt, start: Start, task: Task, is_key: bool) -> Reading:
         cells = rebuilt.cells
         with contextlib.closing(start()) as process:
-            judge = Judge(self._template, process, wants_cases=task is Task.EXPLAIN)
+            judge = Judge(self._template, process, task)
             run = self._execute(cells, judge)
             if is_key:
                 tests = self._tests(cells, run)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import itertools
 import os
 import re
 import stat
@@ -20,6 +21,7 @@ MAX_TOTAL_BYTES = 8 << 30
 MAX_FILE_BYTES = 500 << 20
 MAX_DEPTH = 20
 _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".git"}
+_CLUTTER |= {".venv", "venv", "site-packages", "__pycache__", "node_modules"}
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,13 @@ def _checked(
             raise LogitlabError(
                 f"{label}: {entry.name} passes the limit of {MAX_FILE_BYTES >> 20} MB."
             )
-        if not (_CLUTTER.intersection(entry.parts) or entry.parts[-1].startswith("._")):
-            kept.append(entry)
+        kept.append(entry)
     return sorted(kept, key=lambda entry: entry.parts)
+
+
+def _is_clutter(path: str) -> bool:
+    parts = re.split(r"[/\\]", path)
+    return bool(_CLUTTER.intersection(parts)) or parts[-1].startswith("._")
 
 
 def _parts(label: str, name: str) -> tuple[str, ...]:
@@ -88,7 +94,8 @@ def _parts(label: str, name: str) -> tuple[str, ...]:
 
 def _folder_entries(folder: Path) -> Iterator[ArchiveFile]:
     for parent, folders, names in os.walk(folder):
-        for name in (*folders, *names):
+        folders[:] = [name for name in folders if not _is_clutter(name)]
+        for name in (*folders, *itertools.filterfalse(_is_clutter, names)):
             path = Path(parent, name)
             status, relative = path.lstat(), path.relative_to(folder).as_posix()
             if stat.S_ISREG(status.st_mode):
@@ -102,7 +109,7 @@ def _folder_entries(folder: Path) -> Iterator[ArchiveFile]:
 def _zip_entries(label: str, file: io.BufferedIOBase) -> Iterator[ArchiveFile]:
     with _zip_errors(label):
         archive = zipfile.ZipFile(file)
-    for info in archive.infolist():
+    for info in (info for info in archive.infolist() if not _is_clutter(info.filename)):
         if stat.S_ISLNK(info.external_attr >> 16):
             raise LogitlabError(
                 f"{label} holds a link, {info.filename}, which could lead anywhere."

@@ -1,12 +1,24 @@
-"""Who is who: one lasting student id for each person, however a download refers to them."""
+"""Who is who: one lasting student id for each person, however a download refers to them.
+
+A student is known by keys such as `email a@example.org`. Students who share a key that holds for
+one assignment, such as `team:ps1 Red`, share their work on it. Anonymous work belongs to a
+*stand-in*, who has only such keys, and whom a person joins once the names are revealed.
+"""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from logitlab.errors import LogitlabError
-from logitlab.lms.downloads import Download, Parcel, System
-from logitlab.lms.roster import Person, Roster, letters, name_forms, plain_id
+from logitlab.lms.roster import (
+    Person,
+    is_for_one_assignment,
+    kind_of,
+    letters,
+    name_forms,
+    plain_id,
+)
+from logitlab.lms.table import Table
 
 
 class Unmatched(Exception):
@@ -20,63 +32,121 @@ class Student:
     email: str = ""
     keys: list[str] = field(default_factory=list)
 
-    def has(self, kind: str) -> set[str]:
-        return {key for key in self.keys if key.startswith(f"{kind} ")}
+    @property
+    def name(self) -> str:
+        return f"{self.first_name} {self.last_name}".strip()
+
+    @property
+    def is_stand_in(self) -> bool:
+        return bool(self.keys) and not self.name and all(map(is_for_one_assignment, self.keys))
+
+    def values(self, kind: str) -> list[str]:
+        return [key.partition(" ")[2] for key in self.keys if kind_of(key) == kind]
+
+    def is_called(self, name: str) -> bool:
+        """Some sites put a user name in front."""
+        theirs, mine = name.split(), self.name.split()
+        forms = name_forms(self.first_name, self.last_name)
+        is_longer = len(theirs) > 2 and letters("".join(theirs[1:])) in forms
+        is_shorter = len(mine) > 2 and letters("".join(mine[1:])) == letters(name)
+        return letters(name) in forms or is_longer or is_shorter
+
+
+def scoped(kind: str, assignment: str) -> str:
+    """The kind of key that holds for this assignment only."""
+    return f"{kind}:{assignment.replace(' ', '%20')}"
 
 
 class Directory:
     def __init__(self, students: dict[str, Student], assignment: str) -> None:
-        self.students, self._assignment = students, assignment
-        self._moodle = f"moodle:{assignment}"
-        self._by_key = {key: who for who, student in students.items() for key in student.keys}
+        self.students, self.assignment = students, assignment
+        self.enrolled: dict[str, Person] | None = None
+        """The people of a roster. Once there is one, nobody outside it is added."""
+        self._enrolled_kinds: set[str] = set()
         self._taken = {who.casefold() for who in students}
+        self._by_key: defaultdict[str, set[str]] = defaultdict(set)
         self._by_name: defaultdict[str, set[str]] = defaultdict(set)
         for who in students:
-            self._index_name(who)
+            self.remember(who, set())
 
-    def canvas_names(self) -> dict[str, set[str]]:
-        return {
-            key.partition(" ")[2]: name_forms(student.first_name, student.last_name)
-            for student in self.students.values()
-            for key in student.has("canvas")
-        }
+    def kind(self, name: str) -> str:
+        return scoped(name, self.assignment)
+
+    def takes_part(self, stand_in: Student) -> bool:
+        """Whether a stand-in is this assignment's."""
+        return all(kind_of(key).endswith(self.kind("")) for key in stand_in.keys)
+
+    def with_key(self, key: str) -> list[str]:
+        return sorted(self._by_key.get(key, ()))
+
+    def groups(self) -> dict[str, list[str]]:
+        """For each student who shares this assignment with others, all who share it."""
+        found: dict[str, set[str]] = {}
+        for key, owners in self._by_key.items():
+            if len(owners) > 1 and kind_of(key).endswith(self.kind("")):
+                merged = owners.union(*(found.get(who, ()) for who in owners))
+                found |= dict.fromkeys(merged, merged)
+        return {who: sorted(members) for who, members in found.items()}
 
     def find(self, person: Person) -> str | None:
         """The student that a row of a roster is, if they are known."""
-        keys = person.keys(self._assignment)
-        found = sorted({self._by_key[key] for key in keys if key in self._by_key})
+        keys = person.keys()
+        owners = {who for key in keys for who in self._by_key.get(key, ())}
+        stand_ins = {who for who in owners if self.students[who].is_stand_in}
+        found = sorted(stand_ins or owners if person.is_anonymous else owners - stand_ins)
         if len(found) > 1:
             raise Unmatched(f"its ids belong to both {' and '.join(found)}")
         for who in found:
-            for kind in ("canvas", self._moodle):
-                theirs = self.students[who].has(kind)
-                if theirs and not theirs & keys and any(k.startswith(f"{kind} ") for k in keys):
-                    site = "Canvas id" if kind == "canvas" else "Moodle participant number"
-                    raise Unmatched(
-                        f"{who} had another {site} before; is this file from another course or "
-                        "assignment?"
-                    )
+            student = self.students[who]
+            if student.values(kind_of(person.number)) and person.number not in student.keys:
+                raise Unmatched(
+                    f"{who} had another number in the LMS before; is this file from another course "
+                    "or assignment?"
+                )
+            # Teams are numbered as people are, so such a number alone proves nothing.
+            is_weak = all(map(is_for_one_assignment, keys.intersection(student.keys)))
+            if is_weak and person.name and student.name and not student.is_called(person.name):
+                raise Unmatched(
+                    f"its number is that of {who}, who has another name. If this is team work, "
+                    "import it with the worksheet as --roster"
+                )
         return found[0] if found else None
 
-    def enrol(self, roster: Roster) -> dict[str, Person]:
-        """Add a roster's people, and return them by student id."""
-        namesakes: defaultdict[str, int] = defaultdict(int)
-        for person in roster.people:
-            namesakes[letters(person.name)] += 1
-        enrolled = {}
-        for person in roster.people:
-            line = f"{roster.table.path}, line {person.row.line if person.row else 0}"
+    def enrol(self, table: Table, people: list[Person]) -> None:
+        namesakes = Counter(letters(person.name) for person in people)
+        self._unmask_teams(people)
+        self.enrolled = {}
+        self._enrolled_kinds = {kind_of(person.number) for person in people}
+        for person in people:
+            line = f"{table.path}, line {person.row.line if person.row else 0}"
             try:
                 who = self.find(person)
             except Unmatched as problem:
                 raise LogitlabError(f"{line}: {problem}") from None
             if who is None and namesakes[letters(person.name)] == 1:
                 who = self._known_only_by_name(person)
-            who = self._learn(who, person)
-            if who in enrolled:
+            who = self.learn(who, person)
+            if who in self.enrolled:
                 raise LogitlabError(f"{line} and an earlier line are both {who}.")
-            enrolled[who] = person
-        return enrolled
+            self.enrolled[who] = person
+            if person.team:
+                self.forget(who, self.kind("team"))
+                self.remember(who, {f"{self.kind('team')} {person.team}"})
+
+    def _unmask_teams(self, people: list[Person]) -> None:
+        """A download that came without a roster may have passed a team off as a student."""
+        real = {(person.number, letters(person.name)) for person in people}
+        for team in {person.team for person in people} - {""}:
+            for who in list(self._by_name.get(letters(team), ())):
+                student = self.students[who]
+                is_real = any((key, letters(team)) in real for key in student.keys)
+                if not is_real and self.takes_part(student):
+                    for kind in {kind_of(key) for key in student.keys}:
+                        self.forget(who, kind)
+                    for form in name_forms(student.first_name, student.last_name):
+                        self._by_name[form].discard(who)
+                    self.students[who] = Student()
+                    self.remember(who, {f"{self.kind('team')} {team}"})
 
     def _known_only_by_name(self, person: Person) -> str | None:
         """Someone met in a download that had no roster, or in a roster that had no ids."""
@@ -84,107 +154,89 @@ class Directory:
         if len(same) != 1:
             return None
         student = self.students[who := next(iter(same))]
-        is_new_here = not (person.participant and student.has(self._moodle))
-        is_new_here &= not (person.canvas_id and student.has("canvas"))
-        is_nameless = not (student.has("id") or student.has("email"))
+        is_new_here = not student.values(kind_of(person.number))
+        is_nameless = not (student.values("id") or student.values("email"))
         return who if is_new_here and (is_nameless or not (person.ids or person.email)) else None
 
-    def credit(self, download: Download, parcel: Parcel, roster: dict[str, Person] | None) -> str:
-        """The student whose parcel this is. With a `roster`, nobody outside it is added."""
-        first, _, last = parcel.label.rpartition(" ")
-        person = Person(first, last)
-        if download.system is System.PLAIN:
-            who = self._by_label(parcel.label, roster)
-            person = Person(ids=[parcel.label])
-        elif parcel.number.startswith("anon-"):
-            key = f"anonymous:{self._assignment} {parcel.number}"
-            return self._by_key.get(key) or self._add(parcel.number, {key})
-        else:
-            is_canvas = download.system is System.CANVAS
-            setattr(person, "canvas_id" if is_canvas else "participant", parcel.number)
-            who = self.find(person)
-            if who and not is_canvas:
-                self.require_same_name(who, parcel.label)
-            who = who or self._by_name_alone(download, parcel, person, roster)
-        if roster is not None and who not in roster:
+    def identify(self, person: Person, namesakes: int) -> str:
+        """The student whom a download names and numbers so, among this many of that name."""
+        return self.admit(self.find(person) or self._by_name_alone(person, namesakes), person)
+
+    def admit(self, who: str | None, person: Person) -> str:
+        is_listed = self.enrolled is None or who in self.enrolled
+        if person.is_anonymous:
+            is_listed |= who is not None or kind_of(person.number) not in self._enrolled_kinds
+        if not is_listed:
             raise Unmatched("nobody in the roster has this id or name")
         if who is None:
-            return self._learn(None, person)
-        self._remember(
-            who, person.keys(self._assignment) if download.system is not System.PLAIN else set()
-        )
+            return self.learn(None, person)
+        self.remember(who, {person.number} - {""})
         return who
 
-    def require_same_name(self, who: str, label: str) -> None:
-        """Moodle numbers teams as it numbers people, so a number alone proves nothing."""
-        student = self.students[who]
-        forms = name_forms(student.first_name, student.last_name)
-        is_blind = letters(label).startswith("participant") or any(
-            form.startswith("participant") for form in forms
-        )
-        if not (is_blind or any(f in letters(label) or letters(label) in f for f in forms)):
-            raise Unmatched(f"its number is that of {who}, who has another name")
-
-    def _by_name_alone(
-        self, download: Download, parcel: Parcel, person: Person, roster: dict[str, Person] | None
-    ) -> str | None:
-        kind = "canvas" if person.canvas_id else self._moodle
-        name = letters(parcel.label)
-        same = [who for who in self._by_name.get(name, ()) if roster is None or who in roster]
-        free = [who for who in same if not self.students[who].has(kind)]
+    def _by_name_alone(self, person: Person, namesakes: int) -> str | None:
+        same = self._by_name.get(letters(person.name), set())
+        same = same if self.enrolled is None else same & self.enrolled.keys()
+        free = [who for who in same if not self.students[who].values(kind_of(person.number))]
         if not free:
             return None
-        twins = sum(letters(other.label) == name for other in download.parcels.values())
-        if len(same) == twins == 1:
+        if len(same) == namesakes == 1:
             return free[0]
-        by_id = self._by_key.get(f"id {plain_id(parcel.number)}")
-        if by_id in free and person.canvas_id:
-            return by_id
+        by_id = self.with_key(f"id {person.number.partition(' ')[2]}")
+        if by_id and by_id[0] in free and not is_for_one_assignment(person.number):
+            return by_id[0]
         raise Unmatched("several students have this name; pass the LMS's own file as --roster")
 
-    def _by_label(self, label: str, roster: dict[str, Person] | None) -> str | None:
+    def by_label(self, label: str) -> str | None:
+        """The student whose id, address or name this is or, with a roster, holds."""
+
         def owners(values: list[str]) -> set[str]:
             keys = [f"{kind} {plain_id(value)}" for value in values for kind in ("id", "email")]
-            return {self._by_key[key] for key in keys if key in self._by_key}
+            return {who for key in keys for who in self.with_key(key)}
 
         found = owners([label]) or self._by_name.get(letters(label), set())
-        if not found and roster is not None:  # A short number in a name is a version, not an id.
+        found = found or {label} & self.students.keys()
+        if not found and self.enrolled is not None:  # A short number in a name is a version.
             words = re.split(r"[\s_]+|-(?=\d+$)", label)
             found = owners([word for word in words if len(word) > 3 or not word.isdigit()])
         if len(found) > 1:
             raise Unmatched(f"it could belong to {' or '.join(sorted(found))}")
         return next(iter(found), None)
 
-    def _learn(self, who: str | None, person: Person) -> str:
-        keys = person.keys(self._assignment)
+    def learn(self, who: str | None, person: Person) -> str:
+        """With None, the person becomes a new student."""
         if who is None:
-            number = person.canvas_id or person.participant
-            described = f"{person.name}-{number}" if person.canvas_id else person.name
-            preferred = next(filter(None, (*person.ids, person.email, described.lower())), number)
-            who = self._add(preferred, keys, number)
-        self._remember(who, keys)
+            number = person.number.partition(" ")[2]
+            is_lasting = person.number and not is_for_one_assignment(person.number)
+            described = f"{person.name}-{number}" if is_lasting else person.name
+            names = *person.ids, person.email, described.lower()
+            unnamed = f"participant-{number}" if number.isdigit() else number
+            who = self._add(next(filter(None, names), unnamed), number)
         student = self.students[who]
-        if person.name and not letters(person.name).startswith("participant"):
+        if person.name:
             student.first_name, student.last_name = person.first_name, person.last_name
         student.email = person.email or student.email
-        self._index_name(who)
+        self.remember(who, person.keys())
         return who
 
-    def _add(self, preferred: str, keys: set[str], number: str = "") -> str:
+    def _add(self, preferred: str, number: str) -> str:
         """A new id that is safe as a folder name and in nbgrader's patterns."""
         base = re.sub(r"[^\w.@-]+", "-", preferred).strip(".-")[:60] or "student"
         options = (base, f"{base}-{number}".rstrip("-"), f"{base}-{len(self.students)}")
         who = next(option for option in options if option.casefold() not in self._taken)
         self.students[who] = Student()
         self._taken.add(who.casefold())
-        self._remember(who, keys)
         return who
 
-    def _remember(self, who: str, keys: set[str]) -> None:
-        self.students[who].keys = sorted({*self.students[who].keys, *keys})
-        self._by_key |= dict.fromkeys(keys, who)
-
-    def _index_name(self, who: str) -> None:
+    def remember(self, who: str, keys: set[str]) -> None:
         student = self.students[who]
+        student.keys = sorted({*student.keys, *keys})
+        for key in student.keys:
+            self._by_key[key].add(who)
         for form in name_forms(student.first_name, student.last_name) - {""}:
             self._by_name[form].add(who)
+
+    def forget(self, who: str, kind: str) -> None:
+        student = self.students[who]
+        for key in [key for key in student.keys if kind_of(key) == kind]:
+            student.keys.remove(key)
+            self._by_key[key].discard(who)

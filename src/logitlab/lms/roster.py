@@ -1,17 +1,16 @@
-"""The people in a Canvas gradebook, a Moodle worksheet or a simple CSV file."""
+"""The people in a roster, and how their ids and names compare."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from logitlab.lms.table import Row, Table, heading
 
-_IDS = ("studentid", "id", "username", "login", "loginid", "userid", "netid", "studentnumber")
-_EMAILS = ("email", "emailaddress", "mail")
-_NAMES = ("name", "fullname", "studentname", "student")
+IDS = ("studentid", "id", "username", "login", "loginid", "userid", "netid", "studentnumber")
+EMAILS = ("email", "emailaddress", "mail")
+NAMES = ("name", "fullname", "studentname", "student")
 _FIRST, _LAST = ("firstname", "givenname", "first"), ("lastname", "surname", "familyname", "last")
-_NOBODY = re.compile(r"(?i)student, test|test student")
 
 
 @dataclass(eq=False)
@@ -21,24 +20,32 @@ class Person:
     email: str = ""
     ids: list[str] = field(default_factory=list)
     """The institution's ids for this person, the most readable first."""
-    canvas_id: str = ""
-    participant: str = ""
-    """Moodle's number for this person in one assignment."""
+    number: str = ""
+    """The LMS's own id after its kind, as in `canvas 4101`. A kind such as `moodle:ps1` holds for
+    one assignment only."""
+    team: str = ""
     row: Row | None = None
 
     @property
     def name(self) -> str:
         return f"{self.first_name} {self.last_name}".strip()
 
-    def keys(self, assignment: str) -> set[str]:
+    @property
+    def is_anonymous(self) -> bool:
+        return is_for_one_assignment(self.number) and not (self.name or self.ids or self.email)
+
+    def keys(self) -> set[str]:
         """Everything that identifies this person. A name does not."""
         keys = {f"id {plain_id(value)}" for value in self.ids}
-        kinds = {
-            "email": self.email.casefold(),
-            "canvas": plain_id(self.canvas_id),
-            f"moodle:{assignment}": plain_id(self.participant),
-        }
-        return keys | {f"{kind} {value}" for kind, value in kinds.items() if value}
+        return keys | ({self.email and f"email {self.email.casefold()}", self.number} - {""})
+
+
+def kind_of(key: str) -> str:
+    return key.partition(" ")[0]
+
+
+def is_for_one_assignment(key: str) -> bool:
+    return ":" in kind_of(key)
 
 
 def plain_id(value: str) -> str:
@@ -58,64 +65,40 @@ def name_forms(first: str, last: str) -> set[str]:
     return {letters("".join(words))} | {letters("".join(words[i:] + words[:i])) for i in splits}
 
 
-class Roster:
-    def __init__(self, path: Path) -> None:
-        wanted = (
-            "its students: `ID` (Canvas), `Identifier` (Moodle, in English), or `id` or `email`"
+def person_in(table: Table, row: Row, *id_columns: str) -> Person:
+    first, last = table.get(row, *_FIRST), table.get(row, *_LAST)
+    if not (first or last):
+        last, comma, first = (part.strip() for part in table.get(row, *NAMES).partition(","))
+        if not comma:
+            first, _, last = " ".join(last.split()).rpartition(" ")
+    ids = list(filter(None, (id_in(table, row, column) for column in id_columns)))
+    first, last = " ".join(first.split()), " ".join(last.split())
+    return Person(first, last, table.get(row, *EMAILS), ids, row=row)
+
+
+def id_in(table: Table, row: Row, *columns: str) -> str:
+    value = table.get(row, *columns)
+    if re.fullmatch(r"\d([.,]\d+)?E\+\d+", value, re.IGNORECASE):
+        raise table.error(
+            row, f"has the id {value}, which a spreadsheet has rounded. Download the file again"
         )
-        self.table = table = Table(
-            path, lambda row: bool(row & {"identifier", *_IDS, *_EMAILS}), wanted
-        )
-        has = {heading(cell) for cell in table.header}
-        self.kind = "simple"
-        if {"identifier", "grade"} <= has or {"identifier", "fullname"} <= has:
-            self.kind = "moodle"
-        elif "id" in has and (has & {"sisloginid", "sisuserid"} or {"student", "section"} <= has):
-            self.kind = "canvas"
-        self.people: list[Person] = []
-        owners: dict[str, Row] = {}
-        for row in table.rows:
-            person = self._person(row)
-            keys = person.keys("")
-            if _NOBODY.fullmatch(table.get(row, "student")) or (not keys and self.kind == "canvas"):
+    # How spreadsheets write a number, and how people stop them from doing so.
+    return re.sub(r"^(?:(\d+)[.,]0+|'(\d+)|=\"(.*)\")$", lambda m: m[m.lastindex or 0], value)
+
+
+def distinct_people(table: Table, people: Iterable[Person]) -> list[Person]:
+    found, owners = [], dict[str, Row]()
+    for person in people:
+        row, keys = person.row, person.keys()
+        assert row is not None
+        if not keys:
+            if sum(map(bool, row.cells)) == 1 and row is table.rows[-1]:
+                continue  # A total or a note under the table.
+            raise table.error(row, "has no id")
+        if clash := next((owners[key] for key in sorted(keys) if key in owners), None):
+            if clash.cells == row.cells:
                 continue
-            if not keys:
-                if sum(map(bool, row.cells)) == 1 and row is table.rows[-1]:
-                    continue  # A total or a note under the table.
-                raise table.error(row, "has no id")
-            if clash := next((owners[key] for key in sorted(keys) if key in owners), None):
-                if clash.cells == row.cells:
-                    continue
-                raise table.error(row, f"has the same id or email address as line {clash.line}")
-            owners |= dict.fromkeys(keys, row)
-            self.people.append(person)
-
-    def _person(self, row: Row) -> Person:
-        table = self.table
-        first, last = table.get(row, *_FIRST), table.get(row, *_LAST)
-        if not (first or last):
-            last, comma, first = (part.strip() for part in table.get(row, *_NAMES).partition(","))
-            if not comma:
-                first, _, last = " ".join(last.split()).rpartition(" ")
-        first, last = " ".join(first.split()), " ".join(last.split())
-        person = Person(first, last, table.get(row, *_EMAILS), row=row)
-        if self.kind == "canvas":
-            person.canvas_id = self._id(row, "id")
-            ids = [self._id(row, "sisloginid"), self._id(row, "sisuserid")]
-        elif self.kind == "moodle":
-            person.participant = "".join(re.findall(r"\d+$", table.get(row, "identifier")))
-            ids = [self._id(row, "username"), self._id(row, "idnumber")]
-        else:
-            person.canvas_id = self._id(row, "canvasid", "lmsuserid")
-            ids = [self._id(row, *_IDS, "identifier")]
-        person.ids = [value for value in ids if value]
-        return person
-
-    def _id(self, row: Row, *columns: str) -> str:
-        value = self.table.get(row, *columns)
-        if re.fullmatch(r"\d([.,]\d+)?E\+\d+", value, re.IGNORECASE):
-            raise self.table.error(
-                row, f"has the id {value}, which a spreadsheet has rounded. Download the file again"
-            )
-        # How spreadsheets write a number, and how people stop them from doing so.
-        return re.sub(r"^(?:(\d+)[.,]0+|'(\d+)|=\"(.*)\")$", lambda m: m[m.lastindex or 0], value)
+            raise table.error(row, f"has the same id or email address as line {clash.line}")
+        owners |= dict.fromkeys(keys, row)
+        found.append(person)
+    return found

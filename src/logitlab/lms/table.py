@@ -1,4 +1,4 @@
-"""A CSV file as a spreadsheet saves it, which can be written back with only some cells changed."""
+"""A CSV file as a spreadsheet saves it."""
 
 import codecs
 import csv
@@ -33,7 +33,7 @@ class Table:
     def __init__(self, path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> None:
         self.path = path
         content = _read(path)
-        self._bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        self.bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
         try:
             text = content.decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -47,9 +47,9 @@ class Table:
         if not found:
             raise LogitlabError(f"{path} has no header row that names {wanted}.")
         _, position, self.separator = max(found)
-        self._rows = list(_rows(text, self.separator))
-        self.header = self._rows[-position].cells
-        self.rows = [row for row in self._rows[1 - position :] if any(row.cells)]
+        rows = list(_rows(text, self.separator))
+        self.header = rows[-position].cells
+        self.rows = [row for row in rows[1 - position :] if any(row.cells)]
         self.rows = [row for row in self.rows if row.cells != self.header]
         self._headings = [heading(cell) for cell in self.header]
         for row in self.rows:
@@ -69,22 +69,6 @@ class Table:
 
     def cell(self, row: Row, column: int | None) -> str:
         return row.cells[column] if column is not None and column < len(row.cells) else ""
-
-    def set(self, row: Row, column: int, value: str) -> None:
-        """Change one cell, keeping the quoting of the rest of the row."""
-        separator = re.escape(self.separator)
-        body = row.text.rstrip("\r\n")
-        cell = rf'(?:^|{separator})( *"(?:[^"]|"")*"[^{separator}]*|[^{separator}]*)'
-        # A space in front keeps an empty first cell from being skipped.
-        cells = re.findall(cell, " " + body)
-        cells[0] = cells[0][1:]
-        cells += [""] * (column + 1 - len(cells))
-        is_quoted = self.separator in value or cells[column].startswith('"')
-        cells[column] = f'"{value}"' if is_quoted else value
-        row.text = self.separator.join(cells) + row.text[len(body) :]
-
-    def content(self) -> bytes:
-        return self._bom + "".join(row.text for row in self._rows).encode()
 
     def error(self, row: Row, problem: str) -> LogitlabError:
         return LogitlabError(f"{self.path}, line {row.line} {problem}.".replace("?.", "?"))

@@ -1,81 +1,55 @@
-"""Filling scores into the LMS's own file, and leaving every other byte of it as it was."""
+"""The file that takes grades to an LMS.
 
+A download is stale by the time it goes back, so this holds one assignment's grades and no others.
+"""
+
+import csv
+import io
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-from logitlab.errors import LogitlabError
-from logitlab.lms.roster import Roster
-from logitlab.lms.table import Row, heading
-
-_CANVAS_ASSIGNMENT = re.compile(r"(.*) \(\d+\)")
+from logitlab.lms.table import Row, Table
 
 
-class GradeColumn:
-    """The column of a Canvas gradebook or a Moodle worksheet that takes one assignment's grades."""
+@dataclass
+class Upload:
+    table: Table
+    columns: list[int]
+    """Those that go back."""
+    grade_column: int
+    maximum: Callable[[Row], str]
+    refusal: Callable[[Row], str]
+    """Why the LMS would take no grade in this row, or ""."""
+    is_capped: bool = False
+    """The LMS skips a grade above the maximum, which extra credit could give."""
+    rows: list[list[str]] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
 
-    def __init__(self, roster: Roster, assignments: list[str], title: str | None) -> None:
-        """`assignments` names the course's assignments, this one first."""
-        self._table = table = roster.table
-        self._points_row: Row | None = None
-        if roster.kind == "canvas":
-            self._column = self._canvas_column(assignments, title)
-            rows = (row for row in table.rows if "pointspossible" in map(heading, row.cells))
-            self._points_row = next(rows, None)
-            if self._points_row is None:
-                raise LogitlabError(
-                    f'{table.path} has lost its "Points Possible" row. Export it again.'
-                )
-        elif roster.kind == "moodle" and (column := table.column("grade")) is not None:
-            self._column = column
-            if table.column("maximumgrade") is None:
-                raise LogitlabError(
-                    f'{table.path} has no "Maximum grade" column. Grade this assignment in points, '
-                    "not on a scale."
-                )
-        else:
-            raise LogitlabError(
-                f"{table.path} is neither a Canvas gradebook nor a Moodle worksheet."
-            )
+    def add(self, row: Row, grade: str | None = None) -> None:
+        cells = {column: self.table.cell(row, column) for column in self.columns}
+        self.rows.append(list((cells | ({self.grade_column: grade} if grade else {})).values()))
 
-    def fill(self, row: Row, share: float) -> str:
-        """Enter this share of the maximum. Returns why it could not be entered, or ""."""
-        table = self._table
-        if (old := table.cell(row, self._column).upper()) in ("EX", "N/A"):
-            return f"Canvas has {old} for this student"
-        if table.get(row, "gradecanbechanged").casefold() == "no":
-            return "the grade is locked in Moodle"
-        if self._points_row:
-            source, text = self._points_row, table.cell(self._points_row, self._column)
-        else:  # Moodle skips a grade above the maximum, which extra credit could give.
-            source, text, share = row, table.get(row, "maximumgrade"), min(share, 1)
-        if not re.fullmatch(r"\d+([.,](\d{1,2}|\d{4,}))?", text) or not text.strip("0.,"):
-            raise table.error(source, f"gives the maximum as {text!r}; it must be like 15 or 15.00")
-        value = f"{share * float(text.replace(',', '.')):.2f}"
-        has_comma = "," in text or (table.separator == ";" and "." not in text)
-        table.set(row, self._column, value.replace(".", ",") if has_comma else value)
+    def fill(self, row: Row, score: float, out_of: float) -> str:
+        """Returns why the score could not be entered, or ""."""
+        if refusal := self.refusal(row):
+            return refusal
+        text = self.maximum(row)
+        if not re.fullmatch(r"\d+([.,]\d+)?", text) or not text.strip("0.,"):
+            raise self.table.error(row, f"has the maximum {text!r}; it must be like 15 or 15.00")
+        maximum = float(text.replace(",", "."))
+        if maximum != out_of:
+            self.notes.add(f"Scores out of {out_of:g} were scaled to the column's {maximum:g}.")
+        if self.is_capped and score > out_of:
+            self.notes.add("Scores above the maximum were cut to it, or they would be skipped.")
+            score = out_of
+        grade = f"{score * maximum / (out_of or 1):.2f}"
+        has_comma = "," in text or (self.table.separator == ";" and "." not in text)
+        self.add(row, grade.replace(".", ",") if has_comma else grade)
         return ""
 
-    def _canvas_column(self, assignments: list[str], title: str | None) -> int:
-        header = self._table.header
-        titles = {i: m[1] for i, h in enumerate(header) if (m := _CANVAS_ASSIGNMENT.fullmatch(h))}
-
-        def naming(assignment: str) -> list[int]:
-            words = r"[\W_]*".join(re.findall(r"[^\W\d_]+|\d+", assignment))
-            return [i for i, t in titles.items() if re.search(rf"(?i)(?<!\w){words}(?![\w.])", t)]
-
-        if title:
-            found = [
-                i
-                for i, h in enumerate(header)
-                if heading(title) in map(heading, (h, titles.get(i, h)))
-            ]
-        else:
-            found = naming(assignments[0])
-            if len(titles) == 1 and not any(map(naming, assignments)):
-                found = list(titles)
-        if len(found) != 1:
-            choices = "; ".join(header[i] for i in titles) or "it has none"
-            raise LogitlabError(
-                f"{self._table.path}: it is not clear which column is {assignments[0]}. "
-                f"Name one with --column: {choices}."
-            )
-        return found[0]
+    def content(self) -> bytes:
+        file = io.StringIO()
+        header = [self.table.header[column] for column in self.columns]
+        csv.writer(file, delimiter=self.table.separator).writerows([header, *self.rows])
+        return self.table.bom + file.getvalue().encode()

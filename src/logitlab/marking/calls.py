@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from logitlab.course import rescoring
-from logitlab.course.desk import Desk, Pile
+from logitlab.course.desk import FORMGRADER, Desk, Pile
 from logitlab.feedback import markup
 from logitlab.lms.times import show_time
 from logitlab.marking.pages import pile_html
@@ -57,21 +57,10 @@ class Call:
     ) -> dict[str, Any]:
         first, zone = pile.first, desk.desks.book.policy.timezone
         changes = desk.marks.history(db, first.sheet)[:3]
-        twins = (p.first.marking for p in piles if p.key == pile.key and p.first.marking.is_marked)
-        offer = None if first.marking.is_marked or first.marking.flag else next(twins, None)
-        note = "An equal answer has this mark." if offer else ""
-        if (
-            first.record
-            and first.record.marking.is_marked
-            and first.is_pending
-            and not first.marking.flag
-        ):
-            has_lost = not first.marking.is_marked or (
-                first.record.marking.comment and not first.marking.comment
-            )
-            offer, note = (
-                (first.record.marking, "This is what it had before.") if has_lost else (offer, note)
-            )
+        offer, note = _offer(desk, db, pile, piles)
+        history = [f"{c.who} {c.what} · {show_time(c.when, zone)}" for c in changes]
+        if first.marking.is_marked and desk.author(first) == FORMGRADER:
+            history.insert(0, f"{FORMGRADER} gave the present mark or comment.")
         return {
             "key": pile.key,
             "seen": {entry.sheet: entry.version for entry in pile.entries},
@@ -81,7 +70,7 @@ class Call:
             "automatic": first.automatic,
             "html": pile_html(desk, pile),
             "students": self._students(db, pile.entries),
-            "history": [f"{c.who} {c.what} · {show_time(c.when, zone)}" for c in changes],
+            "history": history,
         }
 
     def _students(self, db: Connection, entries: list[Entry]) -> list[str]:
@@ -90,6 +79,22 @@ class Call:
             return []
         names = people.read_names(db, entries[0].student if len(entries) == 1 else None)
         return [f"{names.get(entry.student, '')} {entry.student}".strip() for entry in entries]
+
+
+def _offer(desk: Desk, db: Connection, pile: Pile, piles: list[Pile]) -> tuple[Marking | None, str]:
+    """What to fill in for the marker to confirm, and why."""
+    first, now = pile.first, pile.first.marking
+    if now.flag:
+        return None, ""
+    if first.is_pending and first.record and (old := first.record.marking).is_marked:
+        has_lost = not now.is_marked or (old.comment and not now.comment)
+        return (old, "This is what it had before.") if has_lost else (None, "")
+    if now.is_marked:
+        return None, ""
+    if desk.part.slots[0].options.get("task") and (earlier := desk.marks.earlier(db, first.sheet)):
+        return earlier, "Something in the notebook has changed. This is the earlier mark."
+    twins = (p.first.marking for p in piles if p.key == pile.key and p.first.marking.is_marked)
+    return next(((twin, "An equal answer has this mark.") for twin in twins), (None, ""))
 
 
 @dataclass
@@ -153,6 +158,9 @@ class Find(Call):
                 marking, text = pile.first.marking, desk.text(pile.first)
                 score = markup.number(marking.score(rubric, desk.part.points))
                 status = "flagged" if marking.flag else score if marking.is_marked else "unmarked"
+                status = (
+                    "blank" if status == "unmarked" and not desk.is_to_do(pile.first) else status
+                )
                 causes = [finding.mistake for finding in pile.first.findings]
                 facts = [text, status, marking.comment, marking.flag, *causes]
                 facts += [f"{e.student} {names.get(e.student, '')}" for e in pile.entries]

@@ -17,6 +17,7 @@ from logitlab.feedback import markup
 from logitlab.feedback.page import PageWriter
 from logitlab.feedback.report import render_report
 from logitlab.model.assignment import Cell
+from logitlab.model.groups import people_of
 from logitlab.model.marking import Part
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import NOT_ANSWERED
@@ -79,7 +80,7 @@ def home(office: Office, only: str, marker: str, login: str) -> str:
 def _section(desks: Desks) -> dict[str, Any]:
     book = desks.book
     with book.database.reading() as db:
-        standings = read_standings(db, book.id, book.outline, book.policy)
+        standings = read_standings(db, book.id, book.outline, book.policy, {})
     found = []
     for part in desks.parts:
         notebook = part.template.name
@@ -124,7 +125,7 @@ def question(desk: Desk, marker: str, login: str) -> str:
         "question.html",
         assignment=name,
         part=part,
-        prompt=None if part.is_tested else prompt,
+        prompt=prompt,
         model=part.home and {**part.home.cell, "source": part.model_answer},
         following=[(p.name, _address(name, p.template.name, p.id)) for p in following],
         text=_writer(desk.desks).text,
@@ -201,10 +202,10 @@ def feedback(book: Gradebook, notebook: str, student: str) -> str:
 
 
 def report(book: Gradebook) -> str:
-    name, standings = book.assignment.name, book.standings()
+    name, standings = book.assignment.name, people_of(book.standings())
 
     def link(student: str, notebook: str) -> str:
-        place = {"assignment": name, "notebook": notebook, "student": student}
+        place = {"assignment": name, "notebook": notebook, "student": standings[student].owner}
         return (
             f"feedback?{urlencode(place)}"
             if standings[student].marks or standings[student].problem

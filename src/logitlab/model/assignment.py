@@ -16,6 +16,9 @@ Notebook = dict[str, Any]
 MADE_UP_ID = "instructor-cell-"
 """How the id of a cell that had none begins."""
 
+FILES_CELL = "# @title Run this first: it unpacks the files that this notebook needs."
+"""The first line of the cell that a stand-alone notebook has besides the released ones."""
+
 
 def has_code(source: str) -> bool:
     return any(line.strip()[:1] not in ("", "#") for line in source.split("\n"))

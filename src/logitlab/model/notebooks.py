@@ -1,10 +1,15 @@
 """Reading a graded notebook: its cells, and which answer lies behind each mark."""
 
+import itertools
+import re
 from typing import Any
 
 from logitlab.files import digest
 from logitlab.model import inert
 from logitlab.model.assignment import Cell, Notebook, Role, Template
+from logitlab.sandbox.statements import bound_names, parse
+
+_WORD = re.compile(r"\w+")
 
 
 def grade_id(cell: Cell) -> str:
@@ -43,8 +48,25 @@ def answer_digests(template: Template, notebook: Notebook) -> dict[str, str]:
     for slot in template.scored:
         answer = answers.get(slot.grade_id) or answers.get(template.question_of(slot.grade_id))
         cells = [c for c in own if c["cell_type"] == "code" or not slot.is_test]
-        digests[slot.grade_id] = digest(*(work[id(c)] for c in ([answer] if answer else cells)))
+        if answer:
+            is_run = slot.is_code and not slot.is_test
+            cells = _with_its_inputs(answer, own) if is_run else [answer]
+        digests[slot.grade_id] = digest(*(work[id(cell)] for cell in cells))
     return digests
+
+
+def _with_its_inputs(answer: Cell, own: list[Cell]) -> list[Cell]:
+    """A person marks code by its output too, which the student's cells above it can change."""
+    before = itertools.takewhile(lambda cell: cell is not answer, own)
+    above = [(cell, "".join(cell["source"])) for cell in before if cell["cell_type"] == "code"]
+    statements = (statement for _, code in above for statement in parse(code).body)
+    bound = {name for statement in statements for name in bound_names(statement)}
+    found, wanted = [answer], bound.intersection(_WORD.findall("".join(answer["source"])))
+    for cell, code in reversed(above):
+        if wanted & (names := bound.intersection(_WORD.findall(code))):
+            found.append(cell)
+            wanted |= names
+    return found
 
 
 def _work(cell: Cell) -> str:

@@ -12,6 +12,10 @@ class NotGraded(Exception):
     """The submission gets no score. The message says why, to instructor and student alike."""
 
 
+class StaleReference(AssertionError):
+    """A value that a test expects is not the one that the key gives."""
+
+
 class Task(enum.Enum):
     """What a worker is asked to do with a submission."""
 

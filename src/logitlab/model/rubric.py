@@ -28,9 +28,13 @@ class Rubric:
         return digest(*(f"{item.id} {item.points:g} {item.text}" for item in self.items))[:12]
 
     def earned(self, ticked: Collection[str], points: float) -> float:
-        """Within the answer's points. A rubric that only takes points away starts from them all."""
-        values = [item.points for item in self.items]
-        start = points if values and max(values) <= 0 and min(values) < 0 else 0
+        """Within the answer's points.
+
+        A rubric starts from them all if it opens with a deduction and cannot add up to them.
+        """
+        values = [item.points for item in self.items if item.points]
+        deducts = values and values[0] < 0 and sum(value for value in values if value > 0) < points
+        start = points if deducts else 0
         total = start + sum(item.points for item in self.items if item.id in ticked)
         return round(min(max(total, 0), points), 6)
 

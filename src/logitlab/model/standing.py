@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from logitlab.model.assignment import Template
@@ -68,6 +68,28 @@ class Standing:
     """A sentence about the deadline, if it was missed."""
     is_flagged: bool = False
     """A marker has set nbgrader's flag on it."""
+    author: str = ""
+    """The partner whose submission this is, if it is not the student's own."""
+    partners: tuple[str, ...] = ()
+    """The names of the others in the student's group."""
+    is_stand_in: bool = False
+    """It stands for the author of anonymous work."""
+
+    @property
+    def owner(self) -> str:
+        """Whose folders hold the work."""
+        return self.author or self.student
+
+    def before_marking(self) -> "Standing":
+        """As the tests left it, with nothing of a marker's on the written answers."""
+
+        def unmarked(mark: Mark) -> Mark:
+            is_automatic = mark.is_test or (mark.manual is None and not mark.pending)
+            return mark if is_automatic else Mark(mark.points, is_test=False)
+
+        marks = {n: {c: unmarked(m) for c, m in cells.items()} for n, cells in self.marks.items()}
+        is_whole = marks == self.marks
+        return replace(self, marks=marks, comments={}, penalties=self.penalties if is_whole else {})
 
     def cells(self) -> Iterator[tuple[str, Mark]]:
         for marks in self.marks.values():

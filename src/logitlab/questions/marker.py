@@ -1,8 +1,11 @@
 """The calls that a hidden test cell makes."""
 
 import functools
+import re
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from logitlab.grading.judge import JUDGE_NAME
 from logitlab.model.results import Finding
@@ -56,7 +59,11 @@ class Marker:
         with quietly():
             judged = self._trials.of(question)
             trial = self._trials.attempt(question, judged.stand_ins, [case], [Result(expected)])
-            if trial.faults != [None]:
+            stale, got = self._venue.cell.stale, next(iter(trial.results), None)
+            if trial.faults != [None] and stale is not None and got and not got.error:
+                old, new = _as_code(expected), _as_code(got.value)
+                stale.append(f"the reference value for `{name}` is {old}, but it is now {new}")
+            elif trial.faults != [None]:
                 missed = Diagnosis("", f"`{name}` misses a reference value.")
                 is_right_so_far = judged.results and not any(judged.faults)
                 finding = self._reporter.report(question, missed) if is_right_so_far else None
@@ -106,6 +113,11 @@ class Marker:
 
 
 _CHECKS = ("agrees_with_key", "gives", "leaves_arguments_alone")
+
+
+def _as_code(value: Any) -> str:
+    text = repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
+    return re.sub(r"\d+\.\d{7,}(?![\de])", lambda match: f"{float(match[0]):.6f}", text)
 
 
 def marker(assignment: str, namespace: dict[str, Any]) -> Marker:

@@ -23,7 +23,7 @@ def rehearse(questions: dict[str, Question], template: Template, run: Run) -> li
             for slot in template.scored
             if slot.is_test and template.question_of(slot.grade_id) == question.name
         ]
-        for mistake in question.mistakes:
+        for mistake in question.mistakes if cells else ():  # It may have been dropped.
             answer = _as_answer(question, mistake.answer)
             rehearsed = Rehearsed(question.name, mistake.diagnosis.name, mistake.diagnosis.hint)
             # A released helper may report, under a label of its own, what its checks were given.

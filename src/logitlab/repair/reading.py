@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from logitlab.model import inert
+from logitlab.model.assignment import FILES_CELL
 from logitlab.model.results import NotGraded
 from logitlab.sandbox.limits import MEGABYTE
 
@@ -14,6 +15,7 @@ MAX_CELLS = 2000
 MAX_TEXT_BYTES = 20 * MEGABYTE
 MAX_CODE_BYTES = 2 * MEGABYTE
 MAX_JSON_CONTAINERS = 2_000_000
+_UNPACKING = re.compile(rf"(?s){re.escape(FILES_CELL)}.{{,2000}}?\n_unpack\(\s*.[\w+/=]+.\s*\)")
 _INDENT = re.compile(r"(?m)^[ \xa0]+")
 
 
@@ -59,6 +61,7 @@ def read_pieces(name: str, content: bytes) -> list[Piece]:
     if len(cells) > MAX_CELLS:
         raise NotGraded(f"{name} has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
     pieces = [_piece(cell) for cell in cells if isinstance(cell, dict)]
+    pieces = [piece for piece in pieces if not _only_unpacks(piece)]
     for what, limit, sizes in (
         ("code", MAX_CODE_BYTES, (len(p.source) for p in pieces if p.kind == "code")),
         ("text", MAX_TEXT_BYTES, (len(p.source) for p in pieces)),
@@ -66,6 +69,14 @@ def read_pieces(name: str, content: bytes) -> list[Piece]:
         if sum(sizes) > limit:
             raise NotGraded(f"{name} has more than the limit of {limit // MEGABYTE} MB of {what}")
     return pieces
+
+
+def _only_unpacks(piece: Piece) -> bool:
+    """The grader has the files already. Whatever a student wrote around that code is kept."""
+    rest, count = _UNPACKING.subn("", piece.source) if FILES_CELL in piece.source else ("", 0)
+    if count:
+        piece.source, piece.outputs = rest.strip("\n"), []
+    return bool(count) and not rest.strip()
 
 
 def _cells_of_format_3(notebook: dict[str, Any]) -> list[Any] | None:

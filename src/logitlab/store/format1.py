@@ -17,7 +17,7 @@ import sqlalchemy as sql
 
 from logitlab.errors import LogitlabError
 from logitlab.lms.directory import Student
-from logitlab.lms.downloads import System
+from logitlab.lms.system import Delivery
 from logitlab.model.results import Remarks
 from logitlab.store import deadlines, people
 from logitlab.store import tables as t
@@ -54,7 +54,7 @@ class _Record:
 
 @dataclass
 class _Import:
-    layout: System
+    layout: str
     label: str
     number: str
     late: bool
@@ -92,9 +92,7 @@ def migrate(db: Connection, state: Path, rehash: Rehash) -> None:
         imports = _read(folder / "imported.json", dict[str, _Import], {})
         for who in imports.keys() & students.keys():
             old = imports[who]
-            delivery = people.Delivery(
-                old.layout, old.label, old.number, old.late, old.uploads, old.due
-            )
+            delivery = Delivery(old.layout, old.label, old.number, old.late, old.uploads, old.due)
             people.save_delivery(db, assignment.id, who, delivery)
         given = _read(folder / "extensions.json", dict[str, datetime | None], {})
         for who in {*given, *imports}:

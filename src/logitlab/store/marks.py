@@ -183,6 +183,17 @@ class Marks:
         query = query.filter_by(cell_id=self.cell_id, sheet_id=sheet).order_by(t.change.c.id.desc())
         return [Change(*row) for row in db.execute(query)]
 
+    def earlier(self, db: Connection, sheet: str) -> Marking | None:
+        """What was last given to an answer that the present one has replaced."""
+        key = {"sheet_id": sheet, "cell_id": self.cell_id}
+        query = sql.select(t.earlier_mark).filter_by(**key).order_by(sql.desc("position"))
+        if not (row := db.execute(query).first()) or row.manual_score is None:
+            return None
+        details = db.scalar(sql.select(t.record.c.details).filter_by(**key, digest=row.digest))
+        if details and (record := load(details, Record)).manual == row.manual_score:
+            return replace(record.marking, comment=row.manual_comment or "")
+        return Marking(True, points=row.manual_score, comment=row.manual_comment or "")
+
     def hold(self, db: Connection, sheets: Collection[str]) -> None:
         """Keep the grader and the formgrader off these rows, where a database has row locks."""
         query = sql.select(t.grade.c.id).where(t.grade.c.cell_id.in_(self._names))

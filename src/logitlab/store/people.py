@@ -2,29 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import datetime
 
 import sqlalchemy as sql
 
 from logitlab.lms.directory import Directory, Student
-from logitlab.lms.downloads import System
+from logitlab.lms.plain import number_key
 from logitlab.lms.roster import Person
+from logitlab.lms.system import Delivery
 from logitlab.store import tables as t
 from logitlab.store.database import Connection, dump, find_or_add, load, put, remove
-
-
-@dataclass
-class Delivery:
-    """What a download said about one student's work, which export and the deadlines need."""
-
-    system: System
-    label: str = ""
-    number: str = ""
-    late: bool = False
-    uploads: list[str] = field(default_factory=list)
-    deadline: datetime | None = None
-    """The student's own deadline, as the LMS last gave it."""
 
 
 def read_names(db: Connection, student: str | None = None) -> dict[str, str]:
@@ -40,16 +26,25 @@ def read_directory(db: Connection, assignment: str) -> Directory:
         known.setdefault(who, set()).add(key)
     students = {}
     for row in db.execute(sql.select(t.student)):
-        added = Person(email=row.email or "", ids=[row.id], canvas_id=row.lms_user_id or "")
-        keys = known.get(row.id) or added.keys(assignment)
-        keys |= Person(email=added.email).keys(assignment)
+        added = Person(
+            email=row.email or "", ids=[row.id], number=number_key(row.lms_user_id or "")
+        )
+        keys = known.get(row.id) or added.keys()
+        keys |= Person(email=added.email).keys()
         students[row.id] = Student(
             row.first_name or "", row.last_name or "", added.email, sorted(keys)
         )
     return Directory(students, assignment)
 
 
-def save_student(db: Connection, who: str, student: Student) -> None:
+def save_directory(db: Connection, directory: Directory) -> None:
+    stored = read_directory(db, directory.assignment).students
+    for who, student in directory.students.items():
+        if stored.get(who) != student:
+            _save_student(db, who, student)
+
+
+def _save_student(db: Connection, who: str, student: Student) -> None:
     find_or_add(db, t.student, id=who)
     # The formgrader puts names into its pages without escaping them.
     values = {

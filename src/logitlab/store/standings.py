@@ -1,13 +1,14 @@
 """Working out where students stand. This only reads."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
+from logitlab.lms.systems import SYSTEMS
 from logitlab.lms.times import show_time
 from logitlab.model.results import Remarks
 from logitlab.model.standing import Standing
@@ -74,9 +75,13 @@ def read_standings(
     assignment_id: str,
     outline: Outline,
     policy: LatePolicy,
+    groups: Mapping[str, list[str]],
     student: str | None = None,
 ) -> dict[str, Standing]:
-    """The standing of one student, or of all that the gradebook knows."""
+    """The standing of one student, or of all that the gradebook knows, for their own work.
+
+    A group has the latest of its members' deadlines.
+    """
     queries = _FOR_ONE if student else _FOR_ALL
 
     def rows(name: str) -> Any:
@@ -109,16 +114,16 @@ def read_standings(
         )
     due = deadlines.read_due(db, assignment_id)
     extensions = deadlines.read_extensions(db, assignment_id, student)
+    for partner in groups.get(student or "", ()):
+        extensions |= deadlines.read_extensions(db, assignment_id, partner)
     deliveries = people.read_deliveries(db, assignment_id, student)
     for who, standing in found.items():
         if standing.handed_in and due:
-            _charge_lateness(standing, standing.handed_in, extensions.get(who, due), policy)
+            deadline = max(extensions.get(member, due) for member in groups.get(who, [who]))
+            _charge_lateness(standing, standing.handed_in, deadline, policy)
         elif standing.marks and not standing.handed_in and who in deliveries:
-            standing.lateness = _LEFT_TO_CANVAS if deliveries[who].late else ""
+            standing.lateness = SYSTEMS[deliveries[who].system].LATE_NOTE * deliveries[who].late
     return found
-
-
-_LEFT_TO_CANVAS = "Canvas marked this late. Any penalty is Canvas's to apply; none is taken here."
 
 
 def _charge_lateness(

@@ -6,7 +6,7 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const newId = () => `${Date.now()}-${crypto.getRandomValues(new Uint32Array(1))[0]}`;
 const round = (value) => Math.round(value * 1e6) / 1e6;
 const counted = (n, what) => `${n} ${what}${n === 1 ? "" : "s"}`;
-const toNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-"));
+const toNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-").replace(RegExp(` */ *${outOf}$`), ""));
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -65,6 +65,9 @@ const flush = () =>
       try {
         const reply = await post("save", save, save.place);
         const sheets = Object.keys(reply.refused);
+        for (const old of kept("refused")) {
+          if (old.place === save.place && old.sheets.every((sheet) => sheet in save.seen)) localStorage.removeItem(old.key);
+        }
         if (sheets.length) keep("refused", { ...save, sheets, reason: reply.refused[sheets[0]] });
         localStorage.removeItem(save.key);
         if (save.place === place) learn(reply);
@@ -91,7 +94,8 @@ function showTrouble() {
   for (const where of new Set(refused.map((save) => save.place))) {
     const count = refused.filter((save) => save.place === where).length;
     const name = new URLSearchParams(where).get("cell");
-    const next = where === place ? "It is shown again, for you to decide." : element("a", { href: `question?${where}` }, "Look at it");
+    const when = current?.refused ? "It is below, for you to decide." : "It comes back after this answer.";
+    const next = where === place ? when : element("a", { href: `question?${where}` }, "Look at it");
     lines.push(element("p", {}, `Not saved: ${counted(count, "mark")} on ${name}. `, next));
   }
   if (refused.length) $("saving").textContent = "Not all saved";
@@ -103,7 +107,8 @@ function showTrouble() {
 const AHEAD = 6;
 const outOf = Number($("desk")?.dataset.points), isTested = $("desk")?.dataset.tested === "1";
 let state = { items: [], comments: [], others: [] };
-let current = null, ticked = new Set(), usesRubric = false, isBusy = false;
+const DOUBLE_PRESS_MS = 300;
+let shownAt = 0, current = null, ticked = new Set(), usesRubric = false, isBusy = false;
 let queue = [], skipped = [], trail = [], undoable = [], last = "", dealing = null, activeAt = Date.now();
 
 function learn(reply) {
@@ -138,7 +143,7 @@ function topUp() {
 
 async function advance() {
   const [refused] = refusals();
-  if (refused) {
+  if (refused && !queue.some((pile) => pile.refused?.key === refused.key)) {
     const piles = learn(await insist("show", { sheets: refused.sheets }));
     if (piles.length) {
       queue.unshift(...piles.map((pile) => ({ ...pile, refused })));
@@ -177,6 +182,8 @@ function show(pile, draft) {
   $("form").style.visibility = pile ? "" : "hidden";
   $("finished").hidden = Boolean(pile);
   tell("");
+  showTrouble();
+  shownAt = performance.now();
   if (!pile) return showEnd();
   const count = Object.keys(pile.seen).length;
   const size = count === 1 ? "One answer" : `${count} ${isTested ? "answers that are wrong alike" : "equal answers"}, marked together`;
@@ -243,7 +250,8 @@ function toggle(position) {
 function scoreOf({ items, points }) {
   if (items === null) return points;
   const values = state.items.map((item) => item.points);
-  const start = Math.max(...values) <= 0 && Math.min(...values) < 0 ? outOf : 0;
+  const gains = values.reduce((total, value) => total + Math.max(value, 0), 0);
+  const start = values.find(Boolean) < 0 && gains < outOf ? outOf : 0;
   const sum = state.items.reduce((total, item) => total + (items.includes(item.id) ? item.points : 0), start);
   return round(Math.min(Math.max(sum, 0), outOf) + points);
 }
@@ -299,6 +307,7 @@ function send(pile, after) {
 function commit(after) {
   const pile = current;
   undoable.push({ pile, before: pile.marking });
+  $("last").textContent = `Last: ${after.flag ? "flagged" : scoreOf(after)}`;
   send(pile, after);
   leave();
   pile.refused = null;
@@ -347,6 +356,10 @@ const actions = {
     const pile = trail.pop();
     skipped = skipped.filter((other) => other !== pile);
     if (pile) interrupt([pile]);
+  },
+  ditto() {
+    const before = undoable.at(-1)?.pile.marking;
+    if (current && before?.is_marked) fill({ ...before, extra: current.marking.extra });
   },
   comment: () => $("comment").focus(),
   adjust: () => $("points").select() ?? $("points").focus(),
@@ -468,7 +481,7 @@ async function applyRubric() {
 }
 
 const KEYS = { s: "skip", ArrowRight: "skip", u: "undo", ArrowLeft: "back", c: "comment", a: "adjust", f: "flag" };
-Object.assign(KEYS, { x: "split", "/": "search", w: "notebook", n: "names", r: "rubric", h: "home" });
+Object.assign(KEYS, { d: "ditto", x: "split", "/": "search", w: "notebook", n: "names", r: "rubric", h: "home" });
 
 async function onSearchKey(event) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
@@ -481,6 +494,7 @@ async function onSearchKey(event) {
 function onKey(event) {
   const { key, target } = event;
   activeAt = Date.now();
+  if (key !== "Enter") shownAt = 0;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   if ($("whole").open && key === "w") return $("whole").close();
   if ($("search").open) return onSearchKey(event);
@@ -492,19 +506,19 @@ function onKey(event) {
   }
   if (key === "Enter" && !event.shiftKey && !target.matches("button, a:not(#onward)")) {
     event.preventDefault();
-    return event.repeat || act(actions.save);
+    return event.repeat || performance.now() - shownAt < DOUBLE_PRESS_MS || act(actions.save);
   }
   if (target === $("comment") && key.match(/^Arrow(Up|Down)$/) && $("comments").firstChild) {
     event.preventDefault();
     return choose($("comments"), key === "ArrowDown" ? 1 : -1).click();
   }
   // A letter in the box for a number is still a command.
-  if ((isTyping && !(target === $("points") && /^[a-z/]$/.test(key))) || event.repeat) return;
+  if ((isTyping && !(target === $("points") && /^[a-z]$/.test(key))) || event.repeat) return;
   if (KEYS[key]) {
     event.preventDefault();
     act(actions[KEYS[key]]);
-  } else if (current && !isBusy && /^[\d.,]$/.test(key)) {
-    if (state.items.length) toggle((Number(key) + 9) % 10);
+  } else if (current && !isBusy && /^[-+\d.,]$/.test(key)) {
+    if (state.items.length && /\d/.test(key)) toggle((Number(key) + 9) % 10);
     else actions.adjust();
   }
 }
@@ -537,8 +551,13 @@ if (!$("who").readOnly) {
   $("who").value = localStorage.getItem("logitlab marker") ?? $("who").value;
   $("who").onchange = () => localStorage.setItem("logitlab marker", $("who").value);
 }
-addEventListener("beforeunload", (event) => failure && kept("out").length && event.preventDefault());
-setInterval(() => kept("out").length && failure && flush(), 1000);
+addEventListener("beforeunload", (event) => {
+  const hasDraft = current && $("comment").value.trim() !== (current.offer ?? current.marking).comment;
+  if (hasDraft || (failure && kept("out").length)) event.preventDefault();
+});
+(async () => {
+  for (;;) await pause(1000).then(() => kept("out").length && flush());
+})();
 if ($("desk")) {
   startDesk();
 } else {

@@ -1,0 +1,45 @@
+"""The solved notebook as students may see it: with no hidden test and no marking scheme."""
+
+import re
+from dataclasses import replace
+
+from logitlab.authoring.quotes import without_notes
+from logitlab.feedback.view import student_cells
+from logitlab.model.assignment import Assignment, Cell, Notebook, Role, Slot, Template
+from logitlab.model.notebooks import grade_id
+
+_REGION = re.compile(r"(?ms)^[^\n]*BEGIN (MARK SCHEME|HIDDEN TESTS).*?(END \1[^\n]*\n?|\Z)")
+_SCHEME = r"(rubric|mark(ing)? scheme)\W*?(:|$)"
+_IN_TEXT = re.compile(rf"(?ims)^\W*{_SCHEME}.*?(?=^\W*END SOLUTION|\Z)")
+_IN_CODE = re.compile(rf"(?im)^[ \t]*#\W*{_SCHEME}.*(\n[ \t]*(#.*|$))*\n?")
+_DELIMITER = re.compile(r"(?m)^[^\w\n]*(BEGIN|END) SOLUTION[^\w\n]*$\n?")
+
+
+def without_hidden_tests(assignment: Assignment) -> Assignment:
+    """So that the key's outputs come from a process that has met none."""
+
+    def shown(slot: Slot) -> Slot:
+        key = _solution(slot) if slot.role is Role.ANSWER else slot.released
+        return replace(slot, cell={**slot.cell, "source": slot.released}, key=key, is_judged=False)
+
+    templates = (replace(t, slots=tuple(map(shown, t.slots))) for t in assignment.templates)
+    return replace(assignment, templates=tuple(templates))
+
+
+def _solution(slot: Slot) -> str:
+    text = _REGION.sub("", without_notes(slot.key))
+    text = (_IN_CODE if slot.is_code else _IN_TEXT).sub("", text)
+    return _DELIMITER.sub("", text).rstrip()
+
+
+def solved_cells(template: Template, graded: Notebook, source: Notebook) -> list[Cell]:
+    """With the pictures of the model answers, which only the source notebook has."""
+    pictures = {grade_id(cell): cell.get("attachments", {}) for cell in source["cells"]}
+    cells = []
+    for cell in student_cells(template, graded):
+        slot = template.by_grade_id.get(cell["metadata"]["grade_id"])
+        if slot and slot.role is Role.ANSWER:
+            cell["attachments"] = pictures.get(slot.grade_id, {})
+        if not (slot and slot.is_test and not cell["outputs"]):
+            cells.append(cell)
+    return cells

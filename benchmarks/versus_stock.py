@@ -11,7 +11,7 @@ from nbgrader.api import Gradebook
 
 from benchmarks.measure import Usage, make_course, new_course, submit, timed
 from logitlab.authoring.samples import Sample
-from logitlab.grading.workers import cores
+from logitlab.grading.pools import cores
 
 Scores = dict[str, dict[str, float | None]]
 

@@ -1,8 +1,10 @@
 import functools
+import json
 import os
 import shutil
 from contextlib import ExitStack, closing
 
+import filelock
 import hypothesis
 import pytest
 from playwright.sync_api import sync_playwright
@@ -11,6 +13,10 @@ from support import RIGHT, ROOT, SCRIPTS, Bench, Classroom
 from logitlab.commands.build import build
 from logitlab.commands.init import init
 from logitlab.course.folder import Course
+from logitlab.course.source import load_assignment
+from logitlab.errors import LogitlabError
+from logitlab.images import engine
+from logitlab.images.contents import PYTHON
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -96,3 +102,37 @@ def browser():
         # No name resolves, so a page can reach only the loopback address that it is given.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=program, args=[offline, "--disable-quic"])
+
+
+@pytest.fixture
+def in_container(tmp_path, tmp_path_factory, monkeypatch):
+    """`in_container(room)` gets a course and an image ready, and returns the engine's name."""
+    try:
+        program = engine.running()
+    except LogitlabError:
+        pytest.skip("neither Docker nor Podman is running")
+    base = os.environ.setdefault("LOGITLAB_TEST_BASE", f"python:{PYTHON}-slim")
+
+    def prepare(room, has_landlock=True):
+        room.configure(f"c.Logitlab.container_base = {base!r}")
+        with filelock.FileLock(tmp_path_factory.getbasetemp().parent / "image.lock"):
+            engine.image(program, load_assignment(room.course, room.course.assignments()[0]))
+        if not has_landlock:
+            hide_landlock(tmp_path / "engine", program, monkeypatch)
+        return program
+
+    return prepare
+
+
+def hide_landlock(folder, program, monkeypatch):
+    """From now on each container's kernel answers as one without Landlock does."""
+    rule = {"names": ["landlock_create_ruleset"], "action": "SCMP_ACT_ERRNO", "errnoRet": 38}
+    folder.mkdir()
+    (folder / "profile").write_text(
+        json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [rule]})
+    )
+    real, option = shutil.which(program), f"--security-opt=seccomp={folder}/profile"
+    script = f'#!/bin/sh\n[ "$1" = run ] && shift && set -- run {option} "$@"\nexec {real} "$@"'
+    (folder / program).write_text(script)
+    (folder / program).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")

@@ -24,7 +24,7 @@ from logitlab.commands.grade import grade
 from logitlab.course.folder import Course, database_url
 from logitlab.course.gradebook import open_gradebook
 from logitlab.course.source import load_assignment
-from logitlab.grading.workers import Worker
+from logitlab.grading.pools import worker_maker
 from logitlab.store.scoring import scores_of
 
 ROOT = Path(__file__).parent.parent
@@ -244,7 +244,7 @@ class Bench:
         self.course = course
         self.assignment = load_assignment(course, name)
         self.template = self.assignment.templates[0]
-        self.worker = Worker(self.assignment)
+        self.worker = worker_maker(self.assignment)(None)
 
     def grade(self, files):
         return self.worker.grade(as_files(files, f"{self.template.name}.ipynb"))

@@ -36,7 +36,7 @@ def test_round_trip(room, layout):
     assert (set(sent.held_back), sent.missing) == ({"broken", "waiting"}, ["absent"])
     column = "A1 (9917)" if layout == "canvas" else "Grade"
     before, after = read_csv(roster), read_csv(room.root / "exports/a1-upload.csv")
-    uploaded = [row for row in after if row.get("Student") != "Points Possible"]
+    uploaded = [row for row in after if row.get("Student") != "    Points Possible"]
     assert uploaded == [
         {name: value for name, value in row.items() if name != "Quiz (1)"}
         | {column: f"{2 * n:.2f}"}

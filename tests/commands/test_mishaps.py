@@ -1,5 +1,6 @@
 """Every mishap in one batch, through both commands, as the current user and as an ordinary one."""
 
+import itertools
 import os
 import socket
 import subprocess
@@ -62,18 +63,27 @@ def double(x):
 """
 
 
-@pytest.mark.parametrize("user", ["current", "ordinary"])
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_mishap_has_its_right_outcome(tmp_path, command, user):
+@pytest.mark.parametrize(
+    ("command", "user"),
+    [
+        *itertools.product(COMMANDS, ["current", "ordinary"]),
+        ("logitlab", "container"),
+        ("logitlab", "container without Landlock"),
+    ],
+)
+def test_every_mishap_has_its_right_outcome(tmp_path, command, user, request):
     prefix = ORDINARY if user == "ordinary" else []
     if prefix and (os.geteuid() != 0 or subprocess.run([*prefix, "true"]).returncode):
         pytest.skip("this user is already an ordinary one, or cannot become one")
-    is_judged = (command == "logitlab") == (user == "current")
+    is_judged = (command == "logitlab") == (user in ("current", "container"))
     room = (Classroom.with_questions if is_judged else Classroom.create)(tmp_path / "course")
+    if "container" in user:
+        request.getfixturevalue("in_container")(room, has_landlock=user == "container")
+        room.configure("c.Logitlab.container = True")
     assignment = load_assignment(room.course, "a1")
     cases = mishaps.misbehaving(assignment) | mishaps.forged(assignment, room.root)
     damaged = mishaps.damaged(assignment)
-    cases |= {"untouched": damaged["untouched"]} if prefix else damaged
+    cases |= {"untouched": damaged["untouched"]} if user != "current" else damaged
     outside = tmp_path / "outside.txt"
     outside.write_text("mine")
     status = outside.stat()

@@ -112,3 +112,15 @@ def test_next_term_has_the_assignments_and_no_student(marked, tmp_path):
     assert snapshot(tmp_path / "next").keys() == {"nbgrader_config.py", "source/a1/work.ipynb"}
     assert "2027-03" not in (tmp_path / "next/nbgrader_config.py").read_text()
     assert re.fullmatch(r"logitlab [\d.]+\n", run(tmp_path, "logitlab", "--version"))
+
+
+def test_a_dropped_question_lists_every_cell_that_still_uses_it(full_course):
+    edit(full_course, lambda cell: not cell.id.startswith("predict"))
+    with pytest.raises(LogitlabError, match=r"(?s)`new-patient` fails.*`sweep` fails.*says 89%"):
+        build(full_course.course, "ps1")
+
+
+def test_a_stray_gradebook_is_not_released(room):
+    (room.root / "source/a1/grades.csv").write_text("Student,ID,SIS Login ID,Section\nOne,1,one,A")
+    with pytest.raises(LogitlabError, match="class list"):
+        build(room.course, "a1")

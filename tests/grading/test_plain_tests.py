@@ -126,7 +126,7 @@ def test_nothing_passes_from_one_student_to_the_next(small):
 
 def test_without_a_sandbox_grading_refuses_and_names_the_ways_out(monkeypatch):
     monkeypatch.setattr(policy, "missing", lambda: "the sandbox needs Linux")
-    with pytest.raises(LogitlabError, match=r"(?s)needs Linux.*--cluster.*--no-sandbox"):
+    with pytest.raises(LogitlabError, match=r"(?s)needs Linux.*Docker.*--cluster.*--no-sandbox"):
         require_sandbox(Limits())
     require_sandbox(Limits(sandbox=False))
 

@@ -54,7 +54,10 @@ def test_work_never_goes_to_the_wrong_student(
     groups = directory.groups()
     for parcel in download.parcels:
         credited = {member for who in parcel.owners for member in groups.get(who, [who])}
-        assert all(credited <= set(each.read().decode().split()) for each in parcel.files)
+        credited -= {parcel.team}
+        assert credited and all(
+            credited <= set(each.read().decode().split()) for each in parcel.files
+        )
     assert sum(len(parcel.files) for parcel in download.parcels) + len(download.unmatched) == len(
         files
     )

@@ -117,6 +117,47 @@ def test_a_canvas_groups_grade_goes_to_every_member(room, is_graded_as_one):
     assert (grades, len(back), held) == (BY_TEAM, len(files), {})
 
 
+def test_a_teams_work_and_marks_stay_with_it_when_its_members_move(room):
+    archive, roster = write(room, team_download(room, MOODLE_LAYOUTS[2]), worksheet())
+    import_download(room.course, "a1", archive, roster)
+    room.grade()
+    room.mark("team-a", "why", 1)
+    rows = worksheet()
+    rows[1][3], rows[3][3] = "A", "Idle"
+    roster.write_bytes(table(rows))
+    with pytest.raises(LogitlabError, match="line 2 has another group"):
+        uploaded(room, roster)
+    import_download(room.course, "a1", None, roster)
+    assert uploaded(room, roster)[0] == {11: "7.00", 12: "4.00", 14: "7.00"}
+
+
+def test_a_canvas_group_that_changes_and_resubmits_through_another_member(room):
+    def hand_in(files, members):
+        rows = [["id", "group"], *([who, team] for team in members for who in members[team])]
+        (groups := room.root / "groups.csv").write_bytes(table(rows))
+        archive, roster = write(room, {n: work(room, k) for n, k in files.items()}, gradebook())
+        import_download(room.course, "a1", archive, roster, groups)
+        room.grade()
+        return uploaded(room, roster)[:2]
+
+    old = {"a_11_881_w.ipynb": "mean", "b_13_882_w.ipynb": "blank"}
+    hand_in(old, {"A": ["jd", "ko"], "B": ["la", "mb"]})
+    new = {"a_12_881_w.ipynb": "mean", "b_11_890_w.ipynb": "double"}
+    members = {"A": ["ko"], "B": ["jd", "la", "mb"]}
+    wanted = {11: "4.00", 12: "6.00", 13: "4.00", 14: "4.00"}
+    assert hand_in(new, members) == (wanted, list(new))
+    assert hand_in(old, members)[0] == wanted  # The old download, by mistake.
+
+
+def test_the_worksheet_of_another_assignment_is_not_kept(room):
+    files = {MOODLE_LAYOUTS[2].format("Jane Doe_11", "work.ipynb"): work(room, "mean")}
+    rows = [[cell.replace("Participant ", "Participant 9") for cell in r] for r in worksheet(False)]
+    with pytest.raises(LogitlabError, match="nothing was imported"):
+        import_download(room.course, "a1", *write(room, files, rows))
+    result = import_download(room.course, "a1", *write(room, files, worksheet(False)))
+    assert list(result.matched) == ["jd@example.org"]
+
+
 def test_anonymous_marking_in_canvas(room):
     files = {f"anon_x{n}K_{880 + n}_work.ipynb": work(room, kind) for n, kind in PAIR.items()}
     archive, roster = write(room, files, gradebook("N/A"))

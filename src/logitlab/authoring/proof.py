@@ -95,17 +95,19 @@ def require_key_passes(
     problems = []
     for cells in _cells(assignment, outcome):
         failing = [cell for cell in cells if cell.fails or (stale is not None and cell.misleads)]
-        last = cells.index(failing[-1]) if failing else len(cells) if stale else -1
+        given = [c for c in cells if c.error and not (c.slot and c.slot.is_test)]
+        is_ours = stale is not None and any(c.slot and c.slot.is_judged for c in cells)
+        orphans = [c for c in given if is_ours and c.kind == "NameError"]
+        last = cells.index(failing[-1]) if failing else len(cells) if stale or orphans else -1
         for cause in cells[: last + 1]:
             if cause.advice:
                 raise LogitlabError(
                     f"{cause.place} {cause.advice}. Nothing was changed.\n{cause.error}".strip()
                 )
-        given = [c for c in cells[: last + 1] if c.error and not (c.slot and c.slot.is_test)]
-        problems += [f"{cell.place} fails: {cell.error.splitlines()[-1]}" for cell in given[:1]]
+        given = [cell for cell in given if cells.index(cell) <= last]
         if given and given[0].kind == _UNREADABLE_DATA:
-            stale = []
-            break  # All the rest follows from that.
+            given, failing, stale = given[:1], [], []  # All the rest follows from that.
+        problems += [f"{cell.place} fails: {cell.error.splitlines()[-1]}" for cell in given]
         problems += map(_failure, failing)
     if problems := [*problems, *(stale or ())]:
         listed = "\n".join(

@@ -24,9 +24,10 @@ Assignment = Annotated[str, typer.Argument(help="A folder under source/, such as
 NoSandbox = Annotated[
     bool, typer.Option("--no-sandbox", help="Run code unconfined, with access to all your files.")
 ]
+Container = Annotated[bool, typer.Option("--container", help="Grade under Docker or Podman.")]
 
 
-def _course(no_sandbox: bool = False) -> "Course":
+def _course(no_sandbox: bool = False, container: bool = False) -> "Course":
     from logitlab.cli import show
     from logitlab.course.folder import Course
 
@@ -34,6 +35,7 @@ def _course(no_sandbox: bool = False) -> "Course":
     course.announce = show.say
     if no_sandbox:
         course.settings.sandbox = False
+    course.settings.container |= container
     return course
 
 
@@ -93,11 +95,15 @@ def build(
     discard_marks: Annotated[
         bool, typer.Option("--discard-marks", help="Drop the marks on cells that are gone.")
     ] = False,
+    gradescope: Annotated[
+        bool, typer.Option("--gradescope", help="Also write an autograder zip for Gradescope.")
+    ] = False,
 ) -> None:
     """Prove an assignment sound, and write its student version."""
     _warm_up()
     from logitlab.cli import show
     from logitlab.commands.build import build
+    from logitlab.commands.gradescope import write_autograder
     from logitlab.course.release import side_effects
 
     if discard_marks and not assignment:
@@ -105,7 +111,11 @@ def build(
     course = _course()
     names = [assignment] if assignment else course.assignments()
     for name in names:
-        show.built(course, build(course, name, discard_marks))
+        release = build(course, name, discard_marks)
+        show.built(course, release)
+        if gradescope:
+            path = course.show(write_autograder(course, release))
+            show.say(f"{path}: give this to Gradescope as the autograder. It holds the key.")
     broken = side_effects(course, names)
     show.section("Other assignments need mending", broken)
     _finish(broken)
@@ -148,13 +158,17 @@ def grade(
         str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")
     ] = None,
     no_sandbox: NoSandbox = False,
+    container: Container = False,
 ) -> None:
     """Grade what is new or changed, and write feedback."""
-    _warm_up()
+    if container and cluster:
+        raise typer.BadParameter("give either --container or --cluster")
+    if not (container or cluster):
+        _warm_up()
     from logitlab.cli import show
     from logitlab.commands.grade import grade
 
-    course, students = _course(no_sandbox), [student] if student else None
+    course, students = _course(no_sandbox, container), [student] if student else None
     with show.progress(f"Grading {assignment}") as progress:
         batch = grade(
             course,
@@ -219,13 +233,15 @@ def explain(
         str | None, typer.Argument(help="By default, all that lost points.")
     ] = None,
     no_sandbox: NoSandbox = False,
+    container: Container = False,
 ) -> None:
     """For staff: each hidden case that a student fails, with expected and got."""
     _warm_up()
     from logitlab.cli import show
     from logitlab.commands.explain import explain
 
-    show.explained(student, explain(_course(no_sandbox), assignment, student, question))
+    course = _course(no_sandbox, container)
+    show.explained(student, explain(course, assignment, student, question))
 
 
 @app.command(context_settings={"ignore_unknown_options": True})
@@ -296,7 +312,8 @@ def demo(
     from logitlab.commands.report import write_report
     from logitlab.sandbox import policy
 
-    course = _course(no_sandbox=policy.missing() is not None)  # The samples are the course's own.
+    # The samples are the course's own code.
+    course = _course(no_sandbox=bool(policy.missing()) or not policy.has_landlock())
     if remove:
         typer.echo(f"Removed {remove_samples(course)} synthetic students.")
         return

@@ -24,6 +24,7 @@ from logitlab.course.batch import Batch
 from logitlab.course.folder import Course
 from logitlab.course.release import Release
 from logitlab.feedback.markup import number
+from logitlab.model.groups import people_of
 from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.standing import Standing, Status
 
@@ -73,9 +74,9 @@ def built(course: Course, release: Release) -> None:
 def graded(batch: Batch) -> None:
     everyone = batch.standings.values()
     fresh = [batch.standings[student] for student in batch.graded]
-    unchanged = sum(s.status is not Status.MISSING for s in everyone) - len(fresh)
+    unchanged = sum(s.status is not Status.MISSING and not s.author for s in everyone) - len(fresh)
     say(f"{batch.assignment.name}: {len(fresh)} looked at, {unchanged} unchanged.")
-    counts = Counter(standing.status for standing in everyone)
+    counts = Counter(standing.status for standing in people_of(batch.standings).values())
     for status in Status:
         if counts[status]:
             say(f"{counts[status]:6} {status}")

@@ -7,7 +7,7 @@ from logitlab.course.folder import Course
 from logitlab.course.gradebook import open_gradebook
 from logitlab.course.submissions import read_submission
 from logitlab.errors import LogitlabError
-from logitlab.grading.workers import Worker
+from logitlab.grading.pools import worker_maker
 from logitlab.model.assignment import Template
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import GradedNotebook, Task
@@ -47,7 +47,7 @@ def explain(course: Course, name: str, student: str, question: str | None) -> li
             f"{name} has no tests for {question!r}. It has them for: {', '.join(tested)}."
         )
     submission = read_submission(course, name, student)
-    with closing(Worker(assignment)) as worker:
+    with closing(worker_maker(assignment)(None)) as worker:
         outcome = worker.grade(submission.work, Task.EXPLAIN)
     if problem := submission.problem or outcome.problem:
         raise LogitlabError(f"{student}'s {name} cannot be graded: {problem}.")

@@ -12,7 +12,7 @@ from logitlab.errors import LogitlabError
 from logitlab.feedback.page import PageWriter, returned_notebook, returned_text
 from logitlab.feedback.tables import grades_table, totals_table
 from logitlab.files import replace_file, replacing
-from logitlab.lms.directory import Unmatched
+from logitlab.lms.directory import Student, Unmatched
 from logitlab.lms.system import Feedback
 from logitlab.lms.systems import FALLBACK, SYSTEMS, Roster, read_roster
 from logitlab.model.groups import people_of
@@ -125,6 +125,9 @@ def _filled_in(
             known = directory.find(person)
         except Unmatched as problem:
             raise LogitlabError(f"{table.path}, line {person.row.line}: {problem}") from None
+        teams = directory.students[known].values(directory.kind("team")) if known else []
+        if person.team and teams not in ([], [person.team]):
+            raise table.error(person.row, "has another group than before. Import it with --roster")
         # Names may have been revealed since the import, or hidden in this file alone.
         same = [known, *directory.with_key(person.number)]
         final = [who for who in same if who in standings and standings[who].is_final]
@@ -165,6 +168,8 @@ def _write_feedback(
         for standing in standings:
             delivery = deliveries.get(standing.student)
             origin = delivery or deliveries.get(standing.owner)
+            if directory.students.get(standing.owner, Student()).is_stand_in:
+                delivery = origin
             system = SYSTEMS[origin.system] if origin else FALLBACK
             forms = (functools.partial(each, f, standing) for f in ("page", "notebook", "text"))
             files = system.package(Feedback(standing.student, *forms), delivery, directory)

@@ -10,7 +10,6 @@ from logitlab.course.gradebook import Gradebook, open_gradebook
 from logitlab.course.staging import Change, staging_area
 from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError
-from logitlab.files import digest
 from logitlab.lms.archive import open_archive
 from logitlab.lms.directory import Directory
 from logitlab.lms.groups import apply_groups
@@ -58,14 +57,26 @@ def import_download(
         system, files = system_of(files, lms)
         notebooks = [template.name for template in book.assignment.templates]
         names = Names([name, *course.assignments()], notebooks)
-        added = apply_groups(groups, directory) if groups and roster else []
         download = system.read_download(files, names, directory) if files else Download()
-        added += apply_groups(groups, directory) if groups and not roster else []
+        if roster and download.unmatched and not download.parcels:
+            label, reason = min(download.unmatched.items())
+            raise LogitlabError(
+                f"No work in {archive} matches {roster_path}, so nothing was imported. Are both "
+                f"of this assignment? The first is {label}: {reason}."
+            )
+        added = apply_groups(groups, directory) if groups else []
         result = Imported(system.DOWNLOAD if files else "", {}, download.unmatched)
         result.ignored, result.notes = download.ignored, download.notes
         result.notes += [f"{who} is only in the groups file. Is that id right?" for who in added]
         moments = _moments(course, roster, directory, download, result) if roster else {}
-        places = _places(download, directory, set(course.submitters(name)))
+        with book.database.reading() as db:
+            earlier = people.read_deliveries(db, book.id)
+        places = _places(download, set(course.submitters(name)))
+        for who, parcel in list(places.items()):
+            if who in earlier and parcel.attempt in earlier[who].attempts[:-1]:
+                result.matched[who] = places.pop(who).label, Change.OLDER
+        kept = {parcel.team or parcel.owners[0] for parcel in places.values()}
+        download.parcels = [p for p in download.parcels if (p.team or p.owners[0]) in kept]
         with staging_area(course, name, notebooks) as staging:
             for who, parcel in list(places.items()):
                 try:
@@ -73,7 +84,7 @@ def import_download(
                 except LogitlabError as error:  # One student's files must not hold up the class.
                     result.unmatched[f"{who} <- {places.pop(who).label}"] = str(error).rstrip(".")
                 staging.require_room()
-            _save(book, directory, system, download, moments)
+            _save(book, directory, system, download, moments, earlier)
             for who, parcel in places.items():
                 times = (moments[owner][0] for owner in parcel.owners if owner in moments)
                 handed_in = max(filter(None, times), default=None)
@@ -83,25 +94,13 @@ def import_download(
         return result
 
 
-def _places(download: Download, directory: Directory, submitters: set[str]) -> dict[str, Parcel]:
-    """Whose folder takes which parcel. A group's goes to its earlier work, or to one member."""
-    groups = directory.groups()
-    by_group: dict[tuple[str, ...], list[Parcel]] = {}
-    for parcel in download.parcels:
-        first = parcel.owners[0]
-        by_group.setdefault(tuple(groups.get(first, [first])), []).append(parcel)
+def _places(download: Download, submitters: set[str]) -> dict[str, Parcel]:
+    """Whose folder takes which parcel. A member's own would otherwise keep older work."""
     places: dict[str, Parcel] = {}
-    for members, parcels in by_group.items():
-        is_one_work = len(parcels) == 1 or len(set(map(_contents, parcels))) == 1
-        for parcel in parcels[:1] if is_one_work else parcels:
-            candidates = members if is_one_work else parcel.owners
-            keepers = [who for who in candidates if who in submitters] or parcel.owners[:1]
-            places |= dict.fromkeys(keepers, parcel)
+    for parcel in download.parcels:
+        for who in [parcel.team or parcel.owners[0], *submitters.intersection(parcel.owners)]:
+            places[who] = parcel
     return places
-
-
-def _contents(parcel: Parcel) -> frozenset[str]:
-    return frozenset(digest(file.read()) for file in parcel.files)
 
 
 def _save(
@@ -110,18 +109,21 @@ def _save(
     system: System,
     download: Download,
     moments: dict[str, _Moments],
+    earlier: dict[str, Delivery],
 ) -> None:
     with book.database.writing() as db:
         people.save_directory(db, directory)
-        earlier = people.read_deliveries(db, book.id)
         for parcel in download.parcels:
-            for who in parcel.owners:
-                before = earlier[who].deadline if who in earlier else None
-                now = moments[who][1] if who in moments else before
-                if now != before:
-                    deadlines.follow_lms(db, book.id, who, before, now)
-                facts = parcel.label, parcel.number, parcel.late, parcel.uploads
-                people.save_delivery(db, book.id, who, Delivery(system.NAME, *facts, now))
+            own = [moments[who][1] for who in parcel.owners if who in moments]
+            for who in filter(None, [parcel.team, *parcel.owners[: parcel.is_personal]]):
+                old = earlier.get(who, Delivery(system.NAME))
+                deadline = max(filter(None, own), default=None) if own else old.deadline
+                if deadline != old.deadline:
+                    deadlines.follow_lms(db, book.id, who, old.deadline, deadline)
+                attempts = [each for each in old.attempts if each != parcel.attempt]
+                attempts += [parcel.attempt] * bool(parcel.attempt)
+                facts = parcel.label, parcel.number, parcel.late, parcel.uploads, deadline, attempts
+                people.save_delivery(db, book.id, who, Delivery(system.NAME, *facts))
 
 
 def _moments(
@@ -150,11 +152,23 @@ def _moments(
 
 def _sum_up(result: Imported, directory: Directory, submitters: set[str]) -> None:
     groups, students = directory.groups(), directory.students
-    result.groups = sorted(map(list, set(map(tuple, groups.values()))))
-    for members in result.groups:
+    for members in sorted(set(map(tuple, groups.values()))):
+        teams = [who for who in members if students[who].is_team]
+        named = [who for who in members if not students[who].is_stand_in]
+        persons = named or [who for who in members if who not in teams]
+        result.groups += [persons] * (len(persons) > 1)
+        if (
+            teams
+            and len(persons) == 1
+            and not directory.students[teams[0]].values(directory.kind("team"))
+        ):
+            result.notes.append(
+                f"{teams[0]} has only {persons[0]} in it. If it is a group, name the others with "
+                "--groups: the download does not."
+            )
         if len(authors := sorted(submitters.intersection(members))) > 1:
             result.notes.append(
-                f"{' and '.join(authors)} are one group, but each has work of their own, and "
+                f"{' and '.join(authors)} are in one group, but each has work of their own, and "
                 "gets the grade for that."
             )
     covered = {member for who in submitters for member in groups.get(who, [who])}

@@ -10,7 +10,7 @@ from logitlab.course.batch import Progress
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.grading.workers import LocalPool, cores
+from logitlab.grading.pools import LocalPool, cores
 from logitlab.model.assignment import Assignment, Role
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import Outcome

@@ -13,7 +13,7 @@ from logitlab.course.gradebook import Gradebook
 from logitlab.course.pages import Pages
 from logitlab.course.submissions import Submission, read_submission
 from logitlab.files import digest, mirror
-from logitlab.grading.workers import LocalPool, Pool, cores
+from logitlab.grading.pools import LocalPool, Pool, cores
 from logitlab.model.assignment import Assignment
 from logitlab.model.groups import with_groups
 from logitlab.model.notebooks import answer_digests
@@ -74,7 +74,8 @@ def grade_batch(
                     _prepare(book, [attempts[student] for student in todo if student in attempts])
                 earlier = attempts.pop(submission.student, Attempt())
                 standing = _save(book, pages, submission, outcome, earlier)
-                standing.is_stand_in = standings[standing.student].is_stand_in
+                old = standings[standing.student]
+                standing.is_stand_in, standing.is_team = old.is_stand_in, old.is_team
                 standings[standing.student] = standing
                 progress(done, len(todo))
         standings = with_groups(standings, groups)

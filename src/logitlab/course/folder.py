@@ -139,7 +139,8 @@ class Course:
     def limits(self) -> Limits:
         steps = ("source", "submitted", "autograded", "feedback")
         folders = [self.root / getattr(self.directory, f"{step}_directory") for step in steps]
-        return self.settings.limits([str(folder) for folder in (self.root, *folders)])
+        hidden = self.root, self.root / "checks", *folders
+        return self.settings.limits([str(folder) for folder in hidden])
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:

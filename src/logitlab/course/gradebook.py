@@ -124,7 +124,7 @@ class Gradebook:
             if student in submitters:
                 standing.is_outdated = not (attempt and self._is_current(standing, attempt))
             if (known := directory.students.get(student)) and known.is_stand_in:
-                standing.is_stand_in = True
+                standing.is_stand_in, standing.is_team = not known.is_team, known.is_team
                 if standing.status is Status.MISSING and not directory.takes_part(known):
                     del standings[student]
         return with_groups(standings, self.groups)

@@ -18,6 +18,7 @@ from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError
 from logitlab.files import mirror, read_tree
 from logitlab.grading.workers import Worker
+from logitlab.lms.systems import is_a_class_list
 from logitlab.model.assignment import Assignment
 from logitlab.model.results import Task
 from logitlab.store.database import Connection, Database
@@ -48,6 +49,7 @@ def prove(course: Course, name: str) -> Release:
     assignment = load_assignment(course, name)
     _require_kernel(assignment)
     warnings = leak_warnings(assignment) + list(proof.rubric_warnings(assignment))
+    warnings += _check_files(course, assignment)
     with closing(Worker(assignment.trusted())) as worker:
         key = worker.grade(assignment.key, Task.REHEARSE)
         quoting = quotes.key_with_quotes(assignment)
@@ -62,6 +64,21 @@ def prove(course: Course, name: str) -> Release:
         limit = f"{MAX_CARRIED >> 20} MB"
         warnings.append(f"Its files pass {limit} when zipped, so no notebook can stand alone.")
     return Release(assignment, files, posted, warnings)
+
+
+def _check_files(course: Course, assignment: Assignment) -> Iterator[str]:
+    """Refuse a class list among the released files, and warn of a copy that has fallen behind."""
+    folder = course.path("source", assignment.name)
+    for name, content in assignment.support.items():
+        place = course.show(folder / name)
+        if (
+            name.lower().endswith(".csv")
+            and len(content) < 5 << 20
+            and is_a_class_list(folder / name)
+        ):
+            raise LogitlabError(f"{place} is an LMS's class list, and would be released. Move it.")
+        if assignment.private.get(name, content) != content:
+            yield f"{place} differs from {name}, which the checks use. Is it an old copy?"
 
 
 def side_effects(course: Course, built: list[str]) -> list[str]:

@@ -3,13 +3,14 @@
 import math
 
 from nbgrader.preprocessors import AssignLatePenalties
-from traitlets import Bool, Dict, Float, Int, List, Unicode
+from traitlets import Bool, Dict, Enum, Float, Int, List, Unicode
 from traitlets.config import Configurable
 
 from logitlab.sandbox.limits import Limits
 from logitlab.store.standings import LatePolicy
 
 _DAY = 24 * 3600
+_VISIBILITIES = ("visible", "after_due_date", "after_published", "hidden")
 
 
 class Logitlab(Configurable):
@@ -23,6 +24,11 @@ class Logitlab(Configurable):
     scratch_mb = Int(Limits.scratch_mb, min=1).tag(config=True)
     output_kb = Int(Limits.output_kb, min=1, max=2048).tag(config=True)
     readable = List(Unicode()).tag(config=True)
+
+    container = Bool(False).tag(config=True)
+    container_base = Unicode("").tag(config=True)
+    gradescope_memory_mb = Int(400, min=64).tag(config=True)
+    gradescope_visibility = Enum(_VISIBILITIES, "after_due_date").tag(config=True)
 
     visible_hints = Bool(True).tag(config=True)
 
@@ -55,6 +61,8 @@ class Logitlab(Configurable):
             sandbox=self.sandbox,
             readable=tuple(self.readable),
             hidden=tuple(hidden),
+            container=self.container,
+            base_image=self.container_base,
         )
 
     def late_policy(self) -> LatePolicy:

@@ -77,6 +77,10 @@ def comment(text: str) -> Markup:
     return clean(_comments.render(text[:_MAX_FORMATTED]))
 
 
+def no_ansi(text: str) -> str:
+    return _ANSI.sub("", text)
+
+
 def clean(html: str) -> Markup:
     return Markup(_cleaner.clean(html))
 
@@ -148,7 +152,7 @@ def templates() -> jinja2.Environment:
         sentence=sentence,
         number=number,
         verdict=verdict,
-        no_ansi=lambda text: _ANSI.sub("", text),
+        no_ansi=no_ansi,
     )
     environment.globals.update(images=inert.images)
     return environment

@@ -3,6 +3,7 @@
 import functools
 import json
 import mimetypes
+from typing import Any
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -34,6 +35,10 @@ class PageWriter:
 
     def content(self, template: Template, standing: Standing, notebook: Notebook | None) -> bytes:
         return self.page(template, standing, notebook).encode(errors="replace")
+
+    def cells(self, cells: list[Cell]) -> str:
+        macros: Any = markup.templates().get_template("cells.html").module
+        return "".join(macros.whole(cell, self.text) for cell in cells)
 
     def solutions(self, notebooks: dict[Template, list[Cell]]) -> bytes:
         page = markup.templates().get_template("solutions.html")

@@ -11,8 +11,8 @@ import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from logitlab.sandbox import probes
-from logitlab.sandbox.probes import Event, Verdict
+from logitlab.sandbox import doubles
+from logitlab.sandbox.doubles import Event, Verdict
 from logitlab.sandbox.statements import parse
 
 Visits = set[tuple[int, tuple[int, ...]]]
@@ -38,7 +38,7 @@ class Control:
     def __init__(self, test: str, students_names: frozenset[str], reads: set[str]) -> None:
         self._spied = sorted(students_names & reads)
         self._usual: set[int] = set()
-        """The `probes.Event`s that happen with the key."""
+        """The `doubles.Event`s that happen with the key."""
         self._test, self._students_names = test, students_names
         self._sites: list[_Site] = []
         self._chosen: dict[int, list[int]] | None = None
@@ -92,11 +92,11 @@ class Control:
             for part in ("body", "orelse", "finalbody"):
                 if isinstance(block := getattr(node, part, None), list):
                     setattr(node, part, [new for old in block for new in self._with_probes(old)])
-        spying = ast.parse(f"with {probes.NAME}.spying(globals(), {self._spied!r}): pass")
+        spying = ast.parse(f"with {doubles.NAME}.spying(globals(), {self._spied!r}): pass")
         spying.body[0].body += module.body  # type: ignore[attr-defined]
         return "\n".join(
             [
-                f"{probes.NAME} = __import__('sys').modules[{probes.__name__!r}].Probes()",
+                f"{doubles.NAME} = __import__('sys').modules[{doubles.__name__!r}].Probes()",
                 ast.unparse(ast.fix_missing_locations(spying)),
                 # A hook that picks out tests by their text must pick out the control too.
                 *(f"# {line}" for line in self._test.splitlines()),
@@ -124,8 +124,8 @@ class Control:
                 settings = number, operands, site.how, site.is_lazy, self._chosen is None
                 text = ast.unparse(_marked(check, site.operands))
                 yield from ast.parse(
-                    f"for {probes.NAME}.turn in {probes.NAME}.site{settings!r}:\n"
-                    f"    with {probes.NAME}:\n        {text}\n        pass"
+                    f"for {doubles.NAME}.turn in {doubles.NAME}.site{settings!r}:\n"
+                    f"    with {doubles.NAME}:\n        {text}\n        pass"
                 ).body
 
     def _find(self, node: ast.AST, wanted: bool | None, is_lazy: bool) -> Iterator[_Site]:
@@ -185,7 +185,7 @@ _SIZES = ("abs", "fabs", "absolute", "norm", "max", "amax", "sum", "mean", "sqrt
 
 def _marked(check: ast.stmt, operands: list[ast.expr]) -> ast.AST:
     """A copy of a check in which the probes see, and can change, each of these operands."""
-    probe = ast.parse(f"{probes.NAME}.operand", mode="eval").body
+    probe = ast.parse(f"{doubles.NAME}.operand", mode="eval").body
     wrapped: Mapping[int, ast.expr] = {
         id(operand): ast.Call(probe, [ast.Constant(position), operand], [])
         for position, operand in enumerate(operands)

@@ -35,6 +35,7 @@ class Launcher:
             "USER": "student",
             "JOBLIB_MULTIPROCESSING": "0",  # So that `n_jobs` works, with threads.
             "LOKY_MAX_CPU_COUNT": "1",
+            "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # Or macOS ends a forked process.
             "LANG": "C.UTF-8",
             "PYTHONHASHSEED": "0",
             "PYTHONUSERBASE": site.getuserbase(),

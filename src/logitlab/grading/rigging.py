@@ -13,7 +13,7 @@ from logitlab.model.assignment import Role, Slot, Template
 from logitlab.model.results import Obstacle
 from logitlab.repair.code import assigned
 from logitlab.repair.rebuild import Placed
-from logitlab.sandbox import probes
+from logitlab.sandbox import doubles
 from logitlab.sandbox.cells import OWN, CellRequest
 
 Start = Callable[[], StudentProcess]
@@ -111,7 +111,7 @@ class Controls:
         if outputs.obstacle not in (None, Obstacle.SANDBOX):
             return set()
         try:
-            found = process.request("take", probes.NAME, "visits")
+            found = process.request("take", doubles.NAME, "visits")
             return {(int(number), tuple(map(int, verdicts))) for number, verdicts in found}
         except (Exception, Stopped):
             process.unexcused.clear()

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from logitlab.grading import selftest
 from logitlab.grading.grader import Grader
 from logitlab.grading.workers import Posting
 from logitlab.model.results import Outcome
@@ -50,6 +51,9 @@ def _serve(pipe: Connection, nursery: Nursery, home: Path) -> None:
     os.environ.update({**environment, **os.environ})
     sys.path += filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     nursery.configure(assignment.limits)
+    if refusal := assignment.limits.sandbox and selftest.objection(nursery, home):
+        while pipe.recv():
+            pipe.send(Outcome(refusal=refusal))
     grader = Grader(assignment, nursery, home)
     if sys.platform == "linux":  # An answer can hand a test something enormous to work on.
         room = _JUDGE_MEMORY + assignment.limits.memory_mb * MEGABYTE
@@ -78,6 +82,7 @@ def _work(pipe: Connection, lifeline: int, posting: Posting, shell: StudentShell
         tempfile.TemporaryDirectory(prefix="logitlab-", dir=posting.temporary) as home,
     ):
         os.environ["HOME"] = home
+        os.umask(0o077)
         serve = functools.partial(warm.serve, shell)
         with contextlib.closing(Nursery(Path(home), serve, [pipe.fileno(), lifeline])) as nursery:
             signal.signal(signal.SIGTERM, _terminate)

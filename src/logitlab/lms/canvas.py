@@ -5,6 +5,7 @@ import re
 import statistics
 import zipfile
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from logitlab.errors import LogitlabError
@@ -98,19 +99,55 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
         except Unmatched as reason:
             download.unmatched[f"{parcel.label} {user}"] = str(reason)
             continue
-        # A group's members share an attachment. So do anonymous work and its revealed author.
-        directory.remember(who, {f"{directory.kind('attachment')} {a}" for a in attachments[user]})
-        parcel.owners = [who]
+        parcel.owners, parcel.attempt = [who], " ".join(sorted(attachments[user]))
         download.parcels.append(parcel)
-    groups = directory.groups()
-    for parcel in download.parcels:
-        student = directory.students[who := parcel.owners[0]]
-        if not (student.is_stand_in or student.is_called(parcel.label) or who in groups):
-            download.notes.append(
-                f"{parcel.label} is not {who}'s name. If it is a group's, name the members with "
-                "--groups: Canvas's download does not."
-            )
+    _find_teams(download, directory)
     return download
+
+
+def _find_teams(download: Download, directory: Directory) -> None:
+    """A group's members share an attachment. So do anonymous work and its revealed author."""
+    kind, students = directory.kind("attachment"), directory.students
+    by_attempt: dict[str, list[Parcel]] = {}
+    for parcel in download.parcels:
+        by_attempt.setdefault(parcel.attempt, []).append(parcel)
+    unclaimed = {who for who, student in students.items() if student.is_stand_in}
+    unclaimed -= {parcel.owners[0] for parcel in download.parcels}
+
+    def claim(numbers: Iterable[str]) -> str | None:
+        found = unclaimed.intersection(
+            w for n in numbers for w in directory.with_key(f"{kind} {n}")
+        )
+        who = min(found, key=lambda who: (not students[who].is_team, who), default=None)
+        unclaimed.difference_update(found)
+        return who
+
+    unchanged = {attempt: claim(attempt.split()) for attempt in by_attempt}
+    for attempt, parcels in sorted(by_attempt.items(), key=lambda pair: -len(pair[1])):
+        first, keys = parcels[0], {f"{kind} {number}" for number in attempt.split()}
+        owners, student = [p.owners[0] for p in parcels], students[first.owners[0]]
+        keeper = unchanged[attempt]
+        if len(parcels) == 1 and student.name and not student.is_called(first.label):
+            keeper, first.is_personal = directory.team(first.label, keys, keeper), False
+            for former in {who for key in keys for who in directory.with_key(key)} - {keeper}:
+                directory.forget(
+                    former, kind
+                )  # The download names just one member, who may change.
+        else:
+            keeper = keeper or claim(n for who in owners for n in students[who].values(kind))
+            if len(parcels) > 1 or (keeper and students[keeper].is_team):
+                keeper = directory.team(attempt, keys, keeper)
+        for who in filter(None, [*owners, keeper]):
+            directory.forget(who, kind)
+            directory.remember(who, keys)
+        for parcel in parcels:
+            parcel.team = keeper or ""
+    if download.parcels and not any(students[p.owners[0]].is_stand_in for p in download.parcels):
+        groups = directory.groups()
+        for who in sorted(unclaimed - groups.keys()):
+            if directory.takes_part(students[who]) and not students[who].is_team:
+                directory.team(who, set(), who)
+                download.notes.append(f"{who}'s work has been replaced, and is marked anew.")
 
 
 def _is_named(name: _Name, directory: Directory) -> bool:
@@ -158,6 +195,7 @@ def upload(table: Table, assignments: list[str], title: str | None) -> Upload:
     identity = [n for n, name in enumerate(table.header) if heading(name) in _IDENTITY.split()]
     found = Upload(table, [*identity, column], column, lambda row: maximum, refusal)
     found.add(points)
+    found.notes.add(f"The grades went into the column {table.header[column]}.")
     return found
 
 

@@ -1,8 +1,8 @@
 """Who is who: one lasting student id for each person, however a download refers to them.
 
 A student is known by keys such as `email a@example.org`. Students who share a key that holds for
-one assignment, such as `team:ps1 Red`, share their work on it. Anonymous work belongs to a
-*stand-in*, who has only such keys, and whom a person joins once the names are revealed.
+one assignment, such as `team:ps1 Red`, share their work on it. Work that is a team's, or
+anonymous, belongs to a *stand-in*, who has only such keys, and so stays put when people move.
 """
 
 import re
@@ -40,6 +40,11 @@ class Student:
     def is_stand_in(self) -> bool:
         return bool(self.keys) and not self.name and all(map(is_for_one_assignment, self.keys))
 
+    @property
+    def is_team(self) -> bool:
+        """A stand-in that is nobody's alias, and so never gets a grade itself."""
+        return any(key.startswith("work:") for key in self.keys)
+
     def values(self, kind: str) -> list[str]:
         return [key.partition(" ")[2] for key in self.keys if kind_of(key) == kind]
 
@@ -75,6 +80,15 @@ class Directory:
     def takes_part(self, stand_in: Student) -> bool:
         """Whether a stand-in is this assignment's."""
         return all(kind_of(key).endswith(self.kind("")) for key in stand_in.keys)
+
+    def team(self, name: str, keys: set[str], known: str | None = None) -> str:
+        """The stand-in for a team's work. From now on it shares these keys, and no others."""
+        own = f"{self.kind('work')} {name}"
+        who = known or next(iter(self.with_key(own)), None) or self._add(f"team-{name}".lower(), "")
+        for kind in {kind_of(key) for key in self.students[who].keys} - {self.kind("group")}:
+            self.forget(who, kind)
+        self.remember(who, {own, *keys})
+        return who
 
     def with_key(self, key: str) -> list[str]:
         return sorted(self._by_key.get(key, ()))
@@ -114,7 +128,15 @@ class Directory:
 
     def enrol(self, table: Table, people: list[Person]) -> None:
         namesakes = Counter(letters(person.name) for person in people)
+        numbers = {person.number for person in people if is_for_one_assignment(person.number)}
+        kinds = set(map(kind_of, numbers))
+        earlier = {key for key, owners in self._by_key.items() if owners and kind_of(key) in kinds}
         self._unmask_teams(people)
+        if earlier and not earlier & numbers and not any(person.team for person in people):
+            raise LogitlabError(
+                f"{table.path} has none of the numbers that {self.assignment} had before. Is it "
+                "from another course or assignment?"
+            )
         self.enrolled = {}
         self._enrolled_kinds = {kind_of(person.number) for person in people}
         for person in people:
@@ -141,12 +163,10 @@ class Directory:
                 student = self.students[who]
                 is_real = any((key, letters(team)) in real for key in student.keys)
                 if not is_real and self.takes_part(student):
-                    for kind in {kind_of(key) for key in student.keys}:
-                        self.forget(who, kind)
                     for form in name_forms(student.first_name, student.last_name):
                         self._by_name[form].discard(who)
-                    self.students[who] = Student()
-                    self.remember(who, {f"{self.kind('team')} {team}"})
+                    student.first_name = student.last_name = ""
+                    self.team(team, {f"{self.kind('team')} {team}"}, who)
 
     def _known_only_by_name(self, person: Person) -> str | None:
         """Someone met in a download that had no roster, or in a roster that had no ids."""
@@ -221,7 +241,11 @@ class Directory:
     def _add(self, preferred: str, number: str) -> str:
         """A new id that is safe as a folder name and in nbgrader's patterns."""
         base = re.sub(r"[^\w.@-]+", "-", preferred).strip(".-")[:60] or "student"
-        options = (base, f"{base}-{number}".rstrip("-"), f"{base}-{len(self.students)}")
+        options = (
+            base,
+            f"{base}-{number * number.isdigit()}".rstrip("-"),
+            f"{base}-{len(self.students)}",
+        )
         who = next(option for option in options if option.casefold() not in self._taken)
         self.students[who] = Student()
         self._taken.add(who.casefold())

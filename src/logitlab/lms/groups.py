@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from logitlab.lms.directory import Directory, Unmatched
-from logitlab.lms.roster import EMAILS, IDS, NAMES, Person, id_in, person_in
+from logitlab.lms.roster import EMAILS, IDS, NAMES, Person, id_in, kind_of, letters, person_in
 from logitlab.lms.table import Row, Table
 
 _GROUPS = ("group", "groupname", "team", "teamname", "pair")
@@ -27,7 +27,22 @@ def apply_groups(path: Path, directory: Directory) -> list[str]:
             if directory.students[who].values(kind) not in ([], [group]):
                 raise table.error(row, f"puts {who} into a second group")
             directory.remember(who, {f"{kind} {group}"})
+    _join_teams(directory)
     return sorted(directory.students.keys() - known)
+
+
+def _join_teams(directory: Directory) -> None:
+    """Work that came under a group's name is that group's, whichever member it came through."""
+    kind, students = directory.kind("group"), directory.students
+    names = {group for student in students.values() for group in student.values(kind)}
+    for who, student in students.items():
+        labels = set(map(letters, student.values(directory.kind("work"))))
+        if len(groups := [group for group in names if letters(group) in labels]) == 1:
+            for key in student.keys:
+                for member in directory.with_key(key):
+                    if students[member].values(kind) not in ([], groups):
+                        directory.forget(member, kind_of(key))
+            directory.remember(who, {f"{kind} {groups[0]}"})
 
 
 def _member(table: Table, row: Row, directory: Directory) -> str:

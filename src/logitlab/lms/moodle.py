@@ -41,7 +41,7 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
     owners = _Owners(directory, list(parcels.values()))
     for parcel in parcels.values():
         try:
-            parcel.owners = owners.of(parcel)
+            owners.credit(parcel)
             download.parcels.append(parcel)
         except Unmatched as reason:
             download.unmatched[f"{parcel.label} {parcel.number}".strip()] = str(reason)
@@ -66,24 +66,31 @@ class _Owners:
             for team in student.values(self._kind):
                 self._teams.setdefault(letters(team), set()).add(team)
 
-    def of(self, parcel: Parcel) -> list[str]:
+    def credit(self, parcel: Parcel) -> None:
         directory, label = self._directory, parcel.label
         if teams := self._teams.get(letters(label)):
             teams = {team for team in teams if _as_label(team) == _as_label(label)} or teams
             if len(teams) > 1 or self._labels[label] > 1:
                 raise Unmatched("several groups have this name; rename one in Moodle")
-            self.met_a_team = True
-            return directory.with_key(f"{self._kind} {min(teams)}")
+            self._give_to_team(parcel, min(teams))
+            parcel.owners = directory.with_key(f"{self._kind} {min(teams)}")
+            parcel.is_personal = False
+            return
         if not parcel.number:
             raise Unmatched("it is a team's; pass the worksheet as --roster")
         number = f"{directory.kind(NAME)} {plain_id(parcel.number)}"
-        for who in directory.with_key(number):
-            for team in map(_as_label, directory.students[who].values(self._kind)):
-                if label.startswith(f"{team}-"):
-                    self.met_a_team, label = True, label.removeprefix(f"{team}-")
+        students = (directory.students[who] for who in directory.with_key(number))
+        teams = {team for student in students for team in student.values(self._kind)}
+        for team in (team for team in teams if label.startswith(f"{_as_label(team)}-")):
+            self._give_to_team(parcel, team)
+            label = label.removeprefix(f"{_as_label(team)}-")
         first, _, last = ("" if _HIDDEN_NAME.fullmatch(letters(label)) else label).rpartition(" ")
         person = Person(first, last, number=number)
-        return [directory.identify(person, self._namesakes[letters(parcel.label)])]
+        parcel.owners = [directory.identify(person, self._namesakes[letters(parcel.label)])]
+
+    def _give_to_team(self, parcel: Parcel, team: str) -> None:
+        self.met_a_team = True
+        parcel.team = self._directory.team(team, {f"{self._kind} {team}"})
 
 
 def _as_label(name: str) -> str:
@@ -144,7 +151,7 @@ def package(
 ) -> dict[str, bytes]:
     """It goes back under the number that it came with, which for a team is the team's."""
     student = directory.students[feedback.student]
-    if delivery is None and not student.values(directory.kind("team")):
+    if delivery is None:
         for number in student.values(directory.kind(NAME)):
             delivery = Delivery(NAME, student.name or "Participant", number)
     if not (delivery and delivery.number):

@@ -24,7 +24,14 @@ class Parcel:
     files: list[ArchiveFile] = field(default_factory=list)
     uploads: list[str] = field(default_factory=list)
     """The names under which the system would take each file back."""
+    attempt: str = ""
+    """The system's id for this attempt, if it gives one."""
     owners: list[str] = field(default_factory=list)
+    """The students whom the download itself names."""
+    team: str = ""
+    """The stand-in whose folder takes it, if it does not go to its owner's."""
+    is_personal: bool = True
+    """Feedback on it goes back to its owner alone, and not to the whole team."""
 
 
 @dataclass
@@ -70,6 +77,8 @@ class Delivery:
     uploads: list[str] = field(default_factory=list)
     deadline: datetime | None = None
     """The student's own deadline, as the LMS last gave it."""
+    attempts: list[str] = field(default_factory=list)
+    """Those that have been imported, the present one last."""
 
 
 @dataclass

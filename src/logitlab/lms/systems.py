@@ -1,5 +1,6 @@
 """Telling which system a download or a roster comes from."""
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +29,14 @@ def read_roster(path: Path, assignment: str) -> Roster:
     system = next(system for system in SYSTEMS.values() if system.is_roster(table))
     people = (system.read_person(table, row, assignment) for row in table.rows)
     return Roster(system, table, distinct_people(table, filter(None, people)))
+
+
+def is_a_class_list(path: Path) -> bool:
+    """Whether this is an LMS's gradebook or worksheet."""
+    with contextlib.suppress(LogitlabError):
+        table = Table(path, lambda row: bool(row & {"identifier", "id"}), "")
+        return any(system.is_roster(table) for system in _WITH_A_LAYOUT)
+    return False
 
 
 def system_of(files: list[ArchiveFile], name: str | None) -> tuple[System, list[ArchiveFile]]:

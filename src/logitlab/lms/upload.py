@@ -27,7 +27,10 @@ class Upload:
     notes: set[str] = field(default_factory=set)
 
     def add(self, row: Row, grade: str | None = None) -> None:
-        cells = {column: self.table.cell(row, column) for column in self.columns}
+        as_found = next(
+            csv.reader(io.StringIO(row.text, newline=""), delimiter=self.table.separator)
+        )
+        cells = {n: as_found[n] if n < len(as_found) else "" for n in self.columns}
         self.rows.append(list((cells | ({self.grade_column: grade} if grade else {})).values()))
 
     def fill(self, row: Row, score: float, out_of: float) -> str:

@@ -184,8 +184,8 @@ class Assignment:
 
     def trusted(self) -> "Assignment":
         """For running only the course's own code, which needs no sandbox where there is none."""
-        sandbox = self.limits.sandbox and policy.missing() is None
-        return replace(self, limits=replace(self.limits, sandbox=sandbox))
+        sandbox = self.limits.sandbox and policy.missing() is None and policy.has_landlock()
+        return replace(self, limits=replace(self.limits, sandbox=sandbox, container=False))
 
     def submission(self, answers: Mapping[str, dict[str, str]]) -> dict[str, bytes]:
         """The files of a submission with these answers, by notebook and grade id."""

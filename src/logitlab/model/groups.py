@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from logitlab.model.standing import Standing, Status
 
-_UNCLEAR = "members of the group handed in work that scores differently ({})"
+_UNCLEAR = "the group has work that scores differently ({}), and it is not clear which counts"
 
 
 def with_groups(
@@ -25,14 +25,17 @@ def with_groups(
             if author.is_final and len({round(each.score or 0, 6) for each in authors}) > 1:
                 names = ", ".join(each.student for each in authors)
                 author = Standing(author.student, problem=_UNCLEAR.format(names))
-            me = replace(author, student=who, name=me.name, is_stand_in=me.is_stand_in)
-            me.author = author.student
-        people = [standings[other] for other in groups[who] if other in standings]
-        others = [s.name or s.student for s in people if s.student != who and not s.is_stand_in]
+            own_self = me.is_stand_in, me.is_team
+            me = replace(author, student=who, name=me.name, author=author.student)
+            me.is_stand_in, me.is_team = own_self
+        people = [standings[other] for other in groups[who] if other in standings and other != who]
+        others = [s.name or s.student for s in people if not (s.is_stand_in or s.is_team)]
         found[who] = replace(me, partners=tuple(others))
     return found
 
 
 def people_of(standings: Mapping[str, Standing]) -> dict[str, Standing]:
-    """Without the stand-ins whose names have been revealed."""
-    return {who: s for who, s in standings.items() if not (s.is_stand_in and s.partners)}
+    """Without teams, and the stand-ins whose names have been revealed."""
+    return {
+        who: s for who, s in standings.items() if not (s.is_team or (s.is_stand_in and s.partners))
+    }

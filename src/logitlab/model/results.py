@@ -35,6 +35,10 @@ class Obstacle(enum.StrEnum):
     SANDBOX = "sandbox"
     LIBRARY = "library"
 
+    def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[str]]:
+        """Python 3.11 would pickle a call to `getattr`, which nothing from a container may make."""
+        return Obstacle, (self.value,)
+
 
 @dataclass(slots=True)
 class Finding:
@@ -93,3 +97,5 @@ class Outcome:
     our_fault: bool = False
     """The problem lay in the grader, so the next run tries again."""
     rehearsal: list[Rehearsed] = field(default_factory=list)
+    refusal: str = ""
+    """Why the worker will grade nothing at all."""

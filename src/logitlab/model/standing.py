@@ -74,6 +74,8 @@ class Standing:
     """The names of the others in the student's group."""
     is_stand_in: bool = False
     """It stands for the author of anonymous work."""
+    is_team: bool = False
+    """It only holds a team's work, and is no person."""
 
     @property
     def owner(self) -> str:

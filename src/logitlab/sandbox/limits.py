@@ -1,12 +1,13 @@
 """What one student's process may use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 MEGABYTE = 1 << 20
 MAX_THREADS = 64
 MAX_OPEN_FILES = 128
 MAX_SCRATCH_FILES = 5000
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # With threads, Accelerate can crash after a fork.
 OUT_OF_MEMORY = 71
 """The exit status of a process that gave up rather than carry on with its memory full."""
 
@@ -26,3 +27,6 @@ class Limits:
     """Folders to open to student code, beside the Python installation."""
     hidden: tuple[str, ...] = ()
     """Folders that stay closed even where they lie inside a readable one."""
+    container: bool = field(default=False, repr=False)
+    base_image: str = field(default="", repr=False)
+    """These two change no grade, and so stay out of the hash of an assignment."""

@@ -1,4 +1,4 @@
-"""The sandbox itself: Landlock for files, seccomp for everything else, and resource limits."""
+"""The sandbox itself: Landlock or a user's modes for files, seccomp for the rest."""
 
 import errno
 import os
@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from logitlab.sandbox import users
 from logitlab.sandbox.limits import Limits
 
 _SYSTEM = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/fonts /usr/share/zoneinfo
@@ -34,12 +35,8 @@ def missing() -> str | None:
     """Why this system has no sandbox, or None if it has one."""
     if sys.platform != "linux":
         return f"the sandbox needs Linux, and this is {sys.platform}"
-    import landlock
-
-    try:
-        landlock.landlock_abi_version()
-    except (landlock.LandlockError, OSError):
-        return "Landlock is not enabled in this kernel (it needs Linux 5.13 or later)"
+    if not (has_landlock() or users.is_possible()):
+        return "this kernel does not offer Landlock"
     try:
         import pyseccomp  # noqa: F401
     except (RuntimeError, OSError):
@@ -47,9 +44,35 @@ def missing() -> str | None:
     return None
 
 
+def has_landlock() -> bool:
+    import landlock
+
+    try:
+        landlock.landlock_abi_version()
+    except (landlock.LandlockError, OSError, ValueError):  # The last is for a kernel's odd name.
+        return False
+    return True
+
+
 class Policy:
     """Rules prepared once in the warm parent, which each child then applies to itself."""
 
+    def __init__(self, limits: Limits) -> None:
+        self._files = _Landlock(limits) if has_landlock() else users.OwnUsers()
+        self._filter = _syscall_filter()
+
+    def prepare(self, scratch: str) -> None:
+        """Get ready for a child that works in this folder."""
+        self._files.prepare(scratch)
+
+    def close_files(self, scratch: str) -> None:
+        self._files.apply(scratch)
+
+    def close_system_calls(self) -> None:
+        self._filter.load()
+
+
+class _Landlock:
     def __init__(self, limits: Limits) -> None:
         packages = [*site.getsitepackages([sys.prefix, sys.base_prefix])]
         if site.ENABLE_USER_SITE:
@@ -66,10 +89,8 @@ class Policy:
         self._readable = list(_without(_existing(roots), _existing(hidden)))
         self._listable = _existing(packages)
         self._rulesets: dict[str, Any] = {}
-        self._filter = _syscall_filter()
 
     def prepare(self, scratch: str) -> None:
-        """Build the file rules for children that work in this folder."""
         from landlock import FSAccess as Access
         from landlock import Ruleset
 
@@ -85,9 +106,7 @@ class Policy:
         rules.allow(scratch, rules=Access.all() & ~(special | Access.MAKE_SYM | Access.EXECUTE))
 
     def apply(self, scratch: str) -> None:
-        """Confine this process, for good."""
         self._rulesets[scratch].apply()
-        self._filter.load()
 
 
 def _existing(paths: Iterable[str]) -> list[Path]:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from logitlab.sandbox import probes
 from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.figures import figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
@@ -119,6 +120,9 @@ class Server:
 
     def do_run(self, token: int, cell: dict[str, Any]) -> list[Any]:
         return [token, vars(self._shell.run(CellRequest(**cell)))]
+
+    def do_probe(self, *targets: Any) -> list[Any]:
+        return [probes.try_all(*targets), probes.missing_libraries()]
 
     def do_take(self, name: str, attribute: str) -> Any:
         return getattr(self._shell.user_ns.pop(name), attribute)

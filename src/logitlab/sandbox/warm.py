@@ -33,7 +33,7 @@ from logitlab.wire.channel import Channel
 from logitlab.wire.values import decode, encode
 
 _PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing scipy.optimize
-    scipy.special encodings.utf_8_sig logitlab.sandbox.probes""".split()
+    scipy.special encodings.utf_8_sig logitlab.sandbox.doubles""".split()
 _FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
 _BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
 print(__import__('scipy').optimize.minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True).x)"""
@@ -89,12 +89,15 @@ def _become_student(
         resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
     }
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         caps[resource.RLIMIT_AS] = psutil.Process().memory_info().vms + limits.memory_mb * MEGABYTE
     for kind, cap in caps.items():
         resource.setrlimit(kind, (cap, cap))
     if policy:
-        policy.apply(scratch)
+        policy.close_files(scratch)
+    if sys.platform == "linux":  # A change of user would undo this.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if policy:
+        policy.close_system_calls()
     os.dup2(0, 2)
     os.closerange(3, wire)
     os.closerange(wire + 1, MAX_OPEN_FILES)

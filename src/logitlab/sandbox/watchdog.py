@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -48,13 +49,19 @@ class Watchdog:
         self._due = time.monotonic() + INTERVAL
         process = psutil.Process(self._pid)
         with process.oneshot():
+            before, resident = self._cpu, process.memory_info().rss
             cpu = self._cpu = sum(process.cpu_times()[:2])
             status, threads = process.status(), process.num_threads()
         if self._cpu_at_start is None:
             self._cpu_at_start = cpu
-        if status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
-            self._idle += INTERVAL
-            self._all_idle += INTERVAL
+        if sys.platform == "linux":
+            asleep = INTERVAL * (status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP))
+        else:  # macOS calls every process running, and takes no cap on its memory.
+            asleep = max(INTERVAL - (cpu - before), 0)
+            if resident > psutil.Process().memory_info().rss + self._limits.memory_mb * MEGABYTE:
+                raise OverLimit(f"needed more than {self._limits.memory_mb} MB of memory")
+        self._idle += asleep
+        self._all_idle += asleep
         if cpu - self._cpu_at_start > (seconds := self._limits.cpu_seconds * self._share):
             raise OverTime(f"computed for more than {seconds:g} seconds")
         if self._idle > (seconds := self._limits.idle_seconds * self._share):

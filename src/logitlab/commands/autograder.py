@@ -1,0 +1,54 @@
+"""The program that grades one upload on Gradescope."""
+
+import json
+import pickle
+from contextlib import closing
+from pathlib import Path
+
+from logitlab.authoring import proof
+from logitlab.course.answers import cells_of
+from logitlab.course.submissions import read_files
+from logitlab.errors import LogitlabError
+from logitlab.feedback import gradescope
+from logitlab.feedback.page import PageWriter
+from logitlab.files import replace_file
+from logitlab.grading.workers import Worker
+from logitlab.model.assignment import Assignment
+from logitlab.model.marking import parts_of
+from logitlab.sandbox.users import take_over_container
+from logitlab.store.scoring import scores_of
+
+
+def results_for(assignment: Assignment, folder: Path, visibility: str) -> gradescope.Results:
+    submission = read_files("", folder, [".ipynb_checkpoints"])
+    if submission.problem:
+        return gradescope.not_graded(submission.problem)
+    try:
+        with closing(Worker(assignment)) as worker:
+            proof.require_key_passes(assignment, worker.grade(assignment.key))
+            outcome = worker.grade(submission.work)
+    except LogitlabError as error:
+        print(error)  # It may quote a hidden test, and only staff see what is printed.
+        return gradescope.not_graded("the autograder is not working, through no fault of yours")
+    if outcome.problem:
+        return gradescope.not_graded(outcome.problem)
+    tests, writer = list[gradescope.Results](), PageWriter(assignment)
+    for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
+        tests += gradescope.at_once(template, graded)
+        tests += gradescope.scored(template, graded, scores_of(graded.notebook), visibility)
+        shown = {"cells": [gradescope.as_shown(cell) for cell in graded.notebook["cells"]]}
+        for part in (part for part in parts_of(template) if not part.is_tested):
+            cells = cells_of(part, shown)
+            tests.append(gradescope.written(part.name, cells, writer.cells(cells)))
+    return gradescope.graded(tests)
+
+
+def main(root: Path) -> None:
+    take_over_container()
+    assignment, visibility = pickle.loads((root / "source/assignment.pickle").read_bytes())
+    results = results_for(assignment, root / "submission", visibility)
+    replace_file(root / "results/results.json", json.dumps(results).encode())
+
+
+if __name__ == "__main__":
+    main(Path("/autograder"))

@@ -1,0 +1,42 @@
+"""`logitlab build --gradescope`: the zip that Gradescope builds an autograder from."""
+
+import json
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+from logitlab.authoring.handouts import zipped
+from logitlab.course.folder import Course
+from logitlab.course.release import Release
+from logitlab.feedback.gradescope import not_graded
+from logitlab.files import replace_file
+from logitlab.images import contents
+
+_TOTAL_SECONDS = 200
+"""What fits into Gradescope's ten minutes, on half a core."""
+_SOURCE = "/autograder/source"
+
+
+def write_autograder(course: Course, release: Release) -> Path:
+    assignment = release.assignment
+    limits = replace(
+        assignment.limits,
+        memory_mb=min(assignment.limits.memory_mb, course.settings.gradescope_memory_mb),
+        total_seconds=min(assignment.limits.total_seconds, _TOTAL_SECONDS),
+        hidden=tuple(f"/autograder/{name}" for name in ("source", "results", "submission")),
+        readable=(),
+        sandbox=True,
+        container=False,
+    )
+    notebooks = {f"{template.name}.ipynb" for template in assignment.templates}
+    support = {name: data for name, data in release.files.items() if name not in notebooks}
+    packed = replace(assignment, support=support, limits=limits, draws_pictures=False)
+    files = contents.installation(assignment) | {
+        "setup.sh": contents.script("libraries", _SOURCE) + contents.script("package", _SOURCE),
+        "run_autograder": contents.script("run_autograder", _SOURCE),
+        "assignment.pickle": pickle.dumps((packed, course.settings.gradescope_visibility), 5),
+        "unfinished.json": json.dumps(not_graded("the grader did not finish")).encode(),
+    }
+    path = course.exports() / f"{assignment.name}-gradescope.zip"
+    replace_file(path, zipped(files))
+    return path

@@ -1,0 +1,85 @@
+"""An outcome as Gradescope's `results.json`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from logitlab.feedback import markup
+from logitlab.feedback.view import student_cells
+from logitlab.model.assignment import Cell, Slot, Template, has_code
+from logitlab.model.results import GradedNotebook
+
+Results = dict[str, Any]
+
+_MAX_TEXT = 20_000
+_WITHHELD = "Its points are held back until then. Please ask for a regrade."
+
+
+def not_graded(problem: str) -> Results:
+    """Gradescope insists on a score, so everything around the 0 says that it is none."""
+    text = (
+        f"NOT GRADED: {problem}. The 0 is not a grade. Upload your notebook again, or contact "
+        "your instructor."
+    )
+    test = {"name": "Not graded", "status": "failed", "output": text, "visibility": "visible"}
+    whole = {"score": 0, "output": text, "output_format": "text", "tests": [test]}
+    return whole | {"extra_data": {"not_graded": problem}}
+
+
+def graded(tests: list[Results]) -> Results:
+    return {"score": round(sum(test.get("score", 0) for test in tests), 2), "tests": tests}
+
+
+def at_once(template: Template, notebook: GradedNotebook) -> Iterator[Results]:
+    """The repairs and the visible checks, which owe nothing to a hidden test."""
+    if repairs := notebook.remarks.repairs:
+        yield {"name": "Repairs to your notebook", "status": "passed", "output": _text(repairs)}
+    for cell in student_cells(template, notebook.notebook):
+        slot = template.by_grade_id.get(cell["metadata"]["grade_id"])
+        if slot and slot.is_test and has_code(slot.released):
+            outputs = [] if cell["metadata"]["handed_in"] else cell["outputs"]
+            has_failed = any(output["output_type"] == "error" for output in outputs)
+            lines = ["\n".join(o.get("traceback", [])) or o.get("text", "") for o in outputs]
+            name = f"Visible check: {template.question_of(slot.grade_id)}"
+            status = "failed" if has_failed else "passed"
+            yield {"name": name, "status": status, "output": _text(lines)}
+
+
+def scored(
+    template: Template, notebook: GradedNotebook, scores: Mapping[str, float | None], when: str
+) -> Iterator[Results]:
+    """One for each question. `when` is the visibility of those that have a hidden test."""
+    remarks = notebook.remarks
+    for question, slots in template.questions.items():
+        tests: list[Slot] = [slot for slot in slots if slot.is_test]
+        if not (points := sum(slot.points or 0 for slot in tests)):
+            continue
+        doubts = [remarks.doubts[s.grade_id] for s in tests if s.grade_id in remarks.doubts]
+        score = sum(scores[s.grade_id] or 0 for s in tests if s.grade_id not in remarks.doubts)
+        findings = [f for f in remarks.findings if f.question == question and score < points]
+        lines = [text for finding in findings for text in (finding.example, finding.hint)]
+        yield {
+            "name": question + " (needs a marker)" * bool(doubts),
+            "score": round(score, 2),
+            "max_score": points,
+            "output": _text([*doubts, _WITHHELD * bool(doubts), *lines]),
+            "visibility": when if any(slot.is_hidden for slot in tests) else "visible",
+        }
+
+
+def as_shown(cell: Cell) -> Cell:
+    """With only the outputs that its student may see."""
+    safe = cell["metadata"].get("logitlab", {})
+    return cell | ({"outputs": safe["outputs"]} if "outputs" in safe else {})
+
+
+def written(name: str, cells: list[Cell], html: str) -> Results:
+    """A copy for Gradescope's own rubric. A long one loses its pictures."""
+    test = {"name": f"Written answer, marked by a person: {name}", "status": "passed"}
+    if len(html) > 20 * _MAX_TEXT:
+        return test | {"output": _text([cell["source"] for cell in cells])}
+    return test | {"output": html or "Nothing was written.", "output_format": "html"}
+
+
+def _text(paragraphs: list[str]) -> str:
+    text = "\n\n".join(dict.fromkeys(filter(None, map(str.strip, paragraphs))))
+    return markup.no_ansi(text[:_MAX_TEXT])

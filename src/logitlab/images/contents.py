@@ -1,0 +1,59 @@
+"""The files from which an image is built."""
+
+import importlib.metadata
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from logitlab.files import read_tree
+from logitlab.model.assignment import Assignment
+from logitlab.repair.code import imports
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+_HERE = Path(__file__).parent
+_STUDENTS_REACH_FOR = ("pandas", "seaborn", "sklearn", "statsmodels", "sympy")
+
+
+def script(name: str, folder: str) -> bytes:
+    """One of the shell scripts, for an image that has these files in `folder`."""
+    text = (_HERE / f"{name}.sh").read_text(encoding="utf-8")
+    return text.replace("@FOLDER@", folder).replace("@PYTHON@", PYTHON).encode()
+
+
+def installation(assignment: Assignment) -> dict[str, bytes]:
+    """The package without its copy of the course, what it needs, and the versions that are here."""
+    package = read_tree(_HERE.parent, ["starter", "__pycache__"])
+    files = {f"logitlab/{name}": content for name, content in package.items()}
+    lists = {"requirements.txt": _requirements(assignment), "constraints.txt": _versions()}
+    return files | {name: "\n".join(sorted(set(lines))).encode() for name, lines in lists.items()}
+
+
+def _requirements(assignment: Assignment) -> Iterator[str]:
+    yield from (
+        line for line in importlib.metadata.requires("logitlab") or () if "extra" not in line
+    )
+    slots = [slot for t in assignment.templates for slot in t.slots if slot.is_code]
+    sources = [source for slot in slots for source in (slot.key, slot.cell["source"])]
+    files = (assignment.support | assignment.private).items()
+    sources += [data.decode(errors="replace") for name, data in files if name.endswith(".py")]
+    modules = {name.partition(".")[0] for source in sources for name in imports(source)}
+    providers = importlib.metadata.packages_distributions()
+    for module in modules.union(_STUDENTS_REACH_FOR) - {"logitlab"}:
+        yield from (name for name in providers.get(module, ()) if _is_from_an_index(name))
+
+
+def _is_from_an_index(name: str) -> bool:
+    """A package of the teacher's own must not be taken for a stranger's of the same name."""
+    found = importlib.metadata.distribution(name)
+    return not found.read_text("direct_url.json") or "conda" in (found.read_text("INSTALLER") or "")
+
+
+def _versions() -> Iterator[str]:
+    """Where a package is installed twice, the first is the one that is imported."""
+    versions: dict[str, str] = {}
+    for found in importlib.metadata.distributions():
+        name = re.sub(r"[-_.]+", "-", found.metadata["Name"] or "").lower()
+        versions.setdefault(name, found.version)
+    for name in versions.keys() - {"", "logitlab"}:
+        yield f"{name}=={versions[name].partition('+')[0]}"

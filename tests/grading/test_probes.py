@@ -1,0 +1,79 @@
+"""The sandbox proves itself, and unconfined work cannot hang where psutil knows less."""
+
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+import pytest
+from support import RIGHT
+
+from logitlab.errors import LogitlabError
+from logitlab.grading import launcher
+from logitlab.sandbox import policy, watchdog
+from logitlab.sandbox.limits import Limits
+
+WEAKENED = """#!{python}
+import runpy, sys
+from logitlab.sandbox import policy
+{change}
+sys.argv = sys.argv[3:]
+runpy.run_module(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "phrases"),
+    [
+        ("policy._SYSCALLS += ' kill socket connect'", ["signal the judge", "connect to a socket"]),
+        ("policy._Landlock.apply = lambda *_: None", ["source/a1/work.ipynb", "could write in"]),
+        ("policy._existing = lambda paths: []", ["could not import its libraries"]),
+    ],
+)
+def test_a_weakened_policy_is_caught_and_nothing_is_graded(room, monkeypatch, change, phrases):
+    (python := room.root.with_name("python")).write_text(
+        WEAKENED.format(python=sys.executable, change=change)
+    )
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    monkeypatch.setattr(launcher, "_running", [])
+    room.hand_in("a", RIGHT)
+    with pytest.raises(LogitlabError, match="failed its probes") as refusal:
+        room.grade()
+    assert [phrase for phrase in phrases if phrase not in str(refusal.value)] == []
+    assert not (room.root / "autograded").exists()
+
+
+def test_a_readable_folder_that_holds_the_judges_key_is_caught(room):
+    room.configure(f"c.Logitlab.readable = [{tempfile.gettempdir()!r}]")
+    room.hand_in("a", RIGHT)
+    with pytest.raises(LogitlabError, match=r"could read \S+/course/key"):
+        room.grade()
+
+
+def test_an_oddly_named_kernel_only_lacks_landlock(monkeypatch):
+    monkeypatch.setattr("landlock.landlock_abi_version", lambda: int("105+"))
+    monkeypatch.setattr(policy.users, "is_possible", lambda: False)
+    assert policy.missing() == "this kernel does not offer Landlock"
+
+
+@pytest.mark.parametrize(
+    ("code", "limits", "reason"),
+    [
+        ("", Limits(idle_seconds=0.2), "waited for more than"),
+        ("x = b'.' * (900 << 20)", Limits(memory_mb=64), "MB of memory"),
+    ],
+)
+def test_as_on_a_mac_sleep_and_memory_are_bounded(monkeypatch, tmp_path, code, limits, reason):
+    monkeypatch.setattr(psutil.Process, "status", lambda self: psutil.STATUS_RUNNING)
+    monkeypatch.setattr(watchdog, "sys", type("Mac", (), {"platform": "darwin"}))
+    with subprocess.Popen(
+        [sys.executable, "-c", f"{code}\ninput()"], stdin=subprocess.PIPE
+    ) as child:
+        dog = watchdog.Watchdog(child.pid, tmp_path, limits)
+        with pytest.raises(watchdog.OverLimit, match=reason):
+            for _ in range(400):
+                time.sleep(0.05)
+                dog.check()
+        child.kill()

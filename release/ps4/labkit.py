@@ -11,8 +11,8 @@ import json
 import math
 import numbers
 import re
-import statistics
 import traceback
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -36,26 +36,27 @@ class BadData(ValueError):
 def load(path: str) -> tuple[Array, Array]:
     """The features and the labels of a CSV file whose last column is the label, 0 or 1."""
     lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    filled = [line for line in lines if line.strip()]
-    usual = (s for s in ";\t" if 2 * sum(s in line for line in filled) > len(filled))
-    rows: dict[str, list[float]] = {}
-    for position, cells in enumerate(csv.reader(lines, delimiter=next(usual, ",")), start=1):
+    filled = [text for text in lines if text.strip()]
+    usual = (s for s in ";\t" if 2 * sum(s in text for text in filled) > len(filled))
+    name, rows = f"data/{Path(path).name}", dict[int, list[float]]()
+    for line, cells in enumerate(csv.reader(lines, delimiter=next(usual, ",")), start=1):
         while cells and not cells[-1].strip():
             cells.pop()
-        row, place = list(map(_cell_value, cells)), f"data/{Path(path).name}, line {position}"
+        row = list(map(_cell_value, cells))
         is_heading = not rows and all(map(math.isnan, row))
         if cells and not is_heading and not cells[0].startswith("# "):
-            rows[place] = row
-            for cell in (cell for cell, x in zip(cells, row, strict=True) if not math.isfinite(x)):
-                raise BadData(f"{place}: {cell!r} is not a number. Mend it, or remove the row.")
+            rows[line] = row
+            if not math.isfinite(sum(row)):
+                cell = next(c for c, x in zip(cells, row, strict=True) if not math.isfinite(x))
+                raise BadData(f"{name}, line {line}: {cell!r} is not a number. Mend or remove it.")
     if not rows:
-        raise BadData(f"data/{Path(path).name} has no rows of numbers.")
-    width = statistics.mode(map(len, rows.values()))
-    for place, row in rows.items():
+        raise BadData(f"{name} has no rows of numbers.")
+    ((width, _),) = Counter(map(len, rows.values())).most_common(1)
+    for line, row in rows.items():
         if len(row) != width:
-            raise BadData(f"{place} has {len(row)} values, but the other rows have {width}.")
+            raise BadData(f"{name}, line {line} has {len(row)} values, but others have {width}.")
         if row[-1] not in (0, 1):
-            raise BadData(f"{place} ends in {row[-1]:g}, but a label must be 0 or 1.")
+            raise BadData(f"{name}, line {line} ends in {row[-1]:g}, but a label is 0 or 1.")
     table = np.array(list(rows.values()))
     return table[:, :-1], table[:, -1]
 
@@ -292,6 +293,8 @@ class _Picture:
 
     def __init__(self, draw: Callable[..., str]) -> None:
         self.draw = draw
+        self.backdrop: Callable[[Any, Any], None] | None = None
+        """Draws the part that depends on the first argument alone, which a grader may keep."""
 
     def __call__(self, *args: Any) -> None:
         if hand_over := getattr(builtins, "__logitlab_picture__", None):
@@ -299,7 +302,10 @@ class _Picture:
             return
         import matplotlib.pyplot as plt
 
-        self.draw(plt.figure(), *args)
+        figure = plt.figure()
+        if self.backdrop:
+            self.backdrop(figure, args[0])
+        self.draw(figure, *args)
         plt.show()
 
 
@@ -315,7 +321,7 @@ def plot_data(points: Array, y: Array, labels: Labels, title: str, theta: Any = 
     `theta` weighs the monomials 1, x1, x2, x1², x1·x2, x2², ... of the two plotted features.
     """
     boundary = None if theta is None else _rounded(vector(theta))
-    _scatter(points, y > 0, list(labels), title, boundary, None)
+    _scatter([points, y > 0, list(labels), theta is not None], title, boundary, None)
 
 
 def plot_grid(
@@ -326,7 +332,7 @@ def plot_grid(
     if scores.shape != (len(v), len(u)):
         raise ValueError(f"The grid has shape {scores.shape} instead of {(len(v), len(u))}.")
     grid = [u, v, scores.round(4).astype(np.float16) + 0]
-    _scatter(points, y > 0, list(labels), title, None, grid)
+    _scatter([points, y > 0, list(labels), True], title, None, grid)
 
 
 def plot_curves(
@@ -345,27 +351,35 @@ def _axes(figure: Any, xlabel: str, ylabel: str, title: str) -> Any:
     return axes
 
 
-@_Picture
-def _scatter(
-    figure: Any, points: Array, positive: Any, labels: list[str], title: str, theta: Any, grid: Any
-) -> str:
-    axes = _axes(figure, labels[0], labels[1], title)
+def _points(figure: Any, data: list[Any]) -> None:
+    points, positive, labels, has_boundary = data
+    axes = _axes(figure, labels[0], labels[1], "")
     axes.set_position((0.15, 0.13, 0.59, 0.78))
     axes.plot(*points[positive].T, "+", color=_BLUE, mew=1.5, label=labels[2])
     axes.plot(*points[~positive].T, "o", color=_ORANGE, mfc="none", ms=5, label=labels[3])
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    if has_boundary:
+        axes.plot([], [], color=_GREEN, label="boundary")
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=1, fontsize=9)
+
+
+@_Picture
+def _scatter(figure: Any, data: list[Any], title: str, theta: Any, grid: Any) -> str:
+    axes, labels = figure.axes[-1], data[2]
+    axes.text(0.5, 1.03, title, fontsize=11, ha="center", transform=axes.transAxes)
     if theta is not None:
         powers = [(total - j, j) for total in range(len(theta)) for j in range(total + 1)]
-        weights = np.zeros((len(theta),) * 2)
+        weights = np.zeros((sum(powers[len(theta) - 1]) + 1,) * 2)
         for weight, place in zip(theta, powers, strict=False):
             weights[place] = weight
         u, v = (np.linspace(low, high, 120) for low, high in (axes.get_xlim(), axes.get_ylim()))
         grid = u, v, polygrid2d(u, v, weights).T
     if grid is not None and grid[2].min() < 0 < grid[2].max():
         axes.contour(*grid[:2], np.clip(grid[2], -6e4, 6e4), [0], colors=_GREEN)
-        axes.plot([], [], color=_GREEN, label="boundary")
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handlelength=1, fontsize=9)
     return f"Scatter plot of {labels[1]} against {labels[0]}. {title}"
+
+
+_scatter.backdrop = _points
 
 
 @_Picture

@@ -7,11 +7,16 @@ import subprocess
 import zipfile
 
 import pytest
-from support import RIGHT, filled_in, serving, wait_until
+from downloads import zipped
+from support import RIGHT, cell, filled_in, serving, small_notebook, wait_until
 
 from logitlab.authoring.samples import Catalogue
+from logitlab.commands.autograder import results_for
+from logitlab.commands.build import build
 from logitlab.commands.explain import explain
+from logitlab.commands.gradescope import write_autograder
 from logitlab.course.source import load_assignment
+from logitlab.errors import LogitlabError
 from logitlab.images import engine
 from logitlab.sandbox import policy
 
@@ -122,7 +127,7 @@ def test_the_gradescope_zip_grades_as_here(full_course, in_container, kit, tmp_p
         "Visible check: cost",
         "Visible check: cost_reg",
     ]
-    assert "was graded as" in at_once["Repairs to your notebook"]["output"]
+    assert "was graded as" in at_once[f"Repairs to {NOTEBOOK}"]["output"]
     assert "Lower the threshold" in repr(at_once) and "'score'" not in repr(at_once)
 
 
@@ -136,3 +141,27 @@ def test_with_no_engine_the_message_says_what_to_do(marked, tmp_path, script, ad
         (tmp_path / "docker").chmod(0o755)
     command = "logitlab", "grade", "a1", "--force", "--container"
     assert advice in marked.run(*command, env=os.environ | {"PATH": str(tmp_path)}, expect=(1,))
+
+
+def test_on_gradescope_what_a_student_can_mend_shows_at_once(room, tmp_path):
+    room.write_source(small_notebook()[:4], name="second")
+    assignment = load_assignment(room.course, "a1")
+    work = next(template for template in assignment.templates if template.name == "work")
+    notebook = work.filled_in(RIGHT | {"mean": "def mean(values):\n    return 0"})
+    notebook["cells"].insert(5, cell("def double(x):\n    return x"))
+    (folder := tmp_path / "upload").mkdir()
+    (folder / "all.zip").write_bytes(zipped({"a1/work.ipynb": json.dumps(notebook)}))
+    tests = {test["name"]: test for test in results_for(assignment, folder, "hidden")["tests"]}
+    assert tests["Missing: second.ipynb"]["status"] == "failed"
+    assert "more than once" in tests["To mend in work.ipynb"]["output"]
+    assert tests["double (needs a marker)"]["score"] == 0
+    assert tests["mean"]["output"] == "The test `mean-hidden` failed."
+
+
+def test_no_autograder_is_written_that_the_key_would_fail(room):
+    room.configure("c.Logitlab.gradescope_memory_mb = 64")
+    cells = small_notebook()
+    cells[-1].source = "room = np.ones(20_000_000)"
+    room.write_source(cells)
+    with pytest.raises(LogitlabError, match="gradescope_memory_mb"):
+        write_autograder(room.course, build(room.course, "a1"))

@@ -1,5 +1,6 @@
 """The `logitlab` command."""
 
+import gc
 import sys
 
 from logitlab.cli.options import app
@@ -7,6 +8,7 @@ from logitlab.errors import LogitlabError
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Most of what is made here is modules, which stay.
     # jsonschema spends a second importing this optional checker, for a format no notebook uses.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

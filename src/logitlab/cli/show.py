@@ -1,5 +1,7 @@
 """What the commands print."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 import shlex
@@ -9,24 +11,27 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from logitlab.commands.explain import Explanation
-from logitlab.commands.export import Exported
-from logitlab.commands.import_ import Imported
-from logitlab.commands.mutate import Verdict
-from logitlab.commands.sheets import Received
-from logitlab.course.batch import Batch
-from logitlab.course.folder import Course
-from logitlab.course.release import Release
 from logitlab.feedback.markup import number
 from logitlab.model.groups import people_of
 from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.standing import Standing, Status
+
+if TYPE_CHECKING:  # No command should pay for loading the others.
+    from logitlab.commands.explain import Explanation
+    from logitlab.commands.export import Exported
+    from logitlab.commands.import_ import Imported
+    from logitlab.commands.mutate import Verdict
+    from logitlab.commands.sheets import Received
+    from logitlab.course.batch import Batch
+    from logitlab.course.folder import Course
+    from logitlab.course.release import Release
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _MAX_DEMO_ROWS = 40

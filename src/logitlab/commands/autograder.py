@@ -1,5 +1,6 @@
 """The program that grades one upload on Gradescope."""
 
+import functools
 import json
 import pickle
 from contextlib import closing
@@ -7,12 +8,13 @@ from pathlib import Path
 
 from logitlab.authoring import proof
 from logitlab.course.answers import cells_of
-from logitlab.course.submissions import read_files
+from logitlab.course.staging import with_entry
 from logitlab.errors import LogitlabError
 from logitlab.feedback import gradescope
 from logitlab.feedback.page import PageWriter
 from logitlab.files import replace_file
 from logitlab.grading.workers import Worker
+from logitlab.lms.archive import open_archive
 from logitlab.model.assignment import Assignment
 from logitlab.model.marking import parts_of
 from logitlab.sandbox.users import take_over_container
@@ -20,13 +22,15 @@ from logitlab.store.scoring import scores_of
 
 
 def results_for(assignment: Assignment, folder: Path, visibility: str) -> gradescope.Results:
-    submission = read_files("", folder, [".ipynb_checkpoints"])
-    if submission.problem:
-        return gradescope.not_graded(submission.problem)
+    try:
+        with open_archive(folder) as entries:
+            files = functools.reduce(with_entry, entries, dict[str, bytes]())
+    except LogitlabError as error:
+        return gradescope.not_graded(str(error).rstrip("."))
     try:
         with closing(Worker(assignment)) as worker:
             proof.require_key_passes(assignment, worker.grade(assignment.key))
-            outcome = worker.grade(submission.work)
+            outcome = worker.grade(files)
     except LogitlabError as error:
         print(error)  # It may quote a hidden test, and only staff see what is printed.
         return gradescope.not_graded("the autograder is not working, through no fault of yours")
@@ -37,7 +41,9 @@ def results_for(assignment: Assignment, folder: Path, visibility: str) -> grades
         tests += gradescope.at_once(template, graded)
         tests += gradescope.scored(template, graded, scores_of(graded.notebook), visibility)
         shown = {"cells": [gradescope.as_shown(cell) for cell in graded.notebook["cells"]]}
-        for part in (part for part in parts_of(template) if not part.is_tested):
+        for part in (
+            part for part in parts_of(template) if not (part.is_tested or graded.remarks.is_missing)
+        ):
             cells = cells_of(part, shown)
             tests.append(gradescope.written(part.name, cells, writer.cells(cells)))
     return gradescope.graded(tests)

@@ -2,15 +2,20 @@
 
 import json
 import pickle
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from logitlab.authoring import proof
 from logitlab.authoring.handouts import zipped
 from logitlab.course.folder import Course
 from logitlab.course.release import Release
+from logitlab.errors import LogitlabError
 from logitlab.feedback.gradescope import not_graded
 from logitlab.files import replace_file
+from logitlab.grading.workers import Worker
 from logitlab.images import contents
+from logitlab.model.assignment import Assignment
 
 _TOTAL_SECONDS = 200
 """What fits into Gradescope's ten minutes, on half a core."""
@@ -31,6 +36,7 @@ def write_autograder(course: Course, release: Release) -> Path:
     notebooks = {f"{template.name}.ipynb" for template in assignment.templates}
     support = {name: data for name, data in release.files.items() if name not in notebooks}
     packed = replace(assignment, support=support, limits=limits, draws_pictures=False)
+    _require_fit(packed)
     files = contents.installation(assignment) | {
         "setup.sh": contents.script("libraries", _SOURCE) + contents.script("package", _SOURCE),
         "run_autograder": contents.script("run_autograder", _SOURCE),
@@ -40,3 +46,15 @@ def write_autograder(course: Course, release: Release) -> Path:
     path = course.exports() / f"{assignment.name}-gradescope.zip"
     replace_file(path, zipped(files))
     return path
+
+
+def _require_fit(assignment: Assignment) -> None:
+    with closing(Worker(assignment.trusted())) as worker:
+        try:
+            proof.require_key_passes(assignment, worker.grade(assignment.key))
+        except LogitlabError as error:
+            raise LogitlabError(
+                f"No autograder was written. On Gradescope code has {assignment.limits.memory_mb} "
+                "MB (c.Logitlab.gradescope_memory_mb) and no `readable` folder, and the key fails "
+                f"like that:\n{error}"
+            ) from error

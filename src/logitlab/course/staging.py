@@ -54,9 +54,9 @@ class Staging:
         problems = {}
         for entry in entries:
             try:
-                files = _with(files, entry, _MAX_ZIP_DEPTH)
+                files = with_entry(files, entry)
             except LogitlabError as error:  # One student's bad zip must not hold up the class.
-                files = _with(files, entry, 0)
+                files = with_entry(files, entry, 0)
                 problems[f"{student}'s {entry.name}"] = f"it was not unpacked: {error}".rstrip(".")
         self._total += sum(map(len, files.values()))
         found = [name for name in files if name.lower().endswith(".ipynb")]
@@ -114,11 +114,13 @@ def _without_stamps(submission: Submission) -> dict[str, bytes]:
     return {name: data for name, data in submission.work.items() if name not in stamps}
 
 
-def _with(files: dict[str, bytes], entry: ArchiveFile, depth: int) -> dict[str, bytes]:
+def with_entry(
+    files: dict[str, bytes], entry: ArchiveFile, depth: int = _MAX_ZIP_DEPTH
+) -> dict[str, bytes]:
     """`files` and this entry, or what is inside it if it is a zip."""
     if entry.is_zip and depth:
         for member in unpack(entry):
-            files = _with(files, member, depth - 1)
+            files = with_entry(files, member, depth - 1)
         return files
     if len(files) >= MAX_FILES or sum(map(len, files.values())) + entry.size > MAX_BYTES:
         limit = f"{MAX_FILES:,} files or {MAX_BYTES >> 20} MB"

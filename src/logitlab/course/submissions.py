@@ -47,20 +47,10 @@ def read_submission(course: Course, assignment: str, student: str) -> Submission
 
 
 def read_folder(course: Course, student: str, folder: Path) -> Submission:
-    submission = read_files(student, folder, course.directory.ignore)
-    if text := submission.files.get(TIMESTAMP, b"").decode("utf-8-sig", "replace").strip():
-        try:  # nbgrader reads a timestamp without a zone as UTC.
-            submission.timestamp = parse_time(text, _stamping_zone(course), default_zone="UTC")
-        except LogitlabError as error:
-            submission.problem = f"{TIMESTAMP} cannot be used: {str(error).rstrip('.')}"
-    return submission
-
-
-def read_files(student: str, folder: Path, ignore: list[str]) -> Submission:
     """Links are left out: one could point at the key, or at a classmate's work."""
     submission, size = Submission(student), 0
     try:
-        for name, path in walk(folder, [*ignore, *_CLUTTER], links=False):
+        for name, path in walk(folder, [*course.directory.ignore, *_CLUTTER], links=False):
             size += path.stat().st_size
             if size > MAX_BYTES or len(submission.files) >= MAX_FILES:
                 limit = f"{MAX_FILES:,} files or {MAX_BYTES // MEGABYTE} MB"
@@ -68,6 +58,11 @@ def read_files(student: str, folder: Path, ignore: list[str]) -> Submission:
             submission.files[name] = path.read_bytes()
     except OSError as error:
         return Submission(student, problem=f"one of its files cannot be read ({error.strerror})")
+    if text := submission.files.get(TIMESTAMP, b"").decode("utf-8-sig", "replace").strip():
+        try:  # nbgrader reads a timestamp without a zone as UTC.
+            submission.timestamp = parse_time(text, _stamping_zone(course), default_zone="UTC")
+        except LogitlabError as error:
+            submission.problem = f"{TIMESTAMP} cannot be used: {str(error).rstrip('.')}"
     return submission
 
 

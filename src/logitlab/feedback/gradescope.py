@@ -1,5 +1,6 @@
 """An outcome as Gradescope's `results.json`."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,7 +11,8 @@ from logitlab.model.results import GradedNotebook
 
 Results = dict[str, Any]
 
-_MAX_TEXT = 20_000
+_MAX_TEXT, _MAX_COPY = 20_000, 400_000
+_PICTURE = re.compile(r"<img [^>]*>")
 _WITHHELD = "Its points are held back until then. Please ask for a regrade."
 
 
@@ -31,15 +33,22 @@ def graded(tests: list[Results]) -> Results:
 
 def at_once(template: Template, notebook: GradedNotebook) -> Iterator[Results]:
     """The repairs and the visible checks, which owe nothing to a hidden test."""
-    if repairs := notebook.remarks.repairs:
-        yield {"name": "Repairs to your notebook", "status": "passed", "output": _text(repairs)}
+    file, remarks = f"{template.name}.ipynb", notebook.remarks
+    if remarks.is_missing:
+        text = _text([*remarks.repairs, "Upload all the notebooks together."])
+        yield {"name": f"Missing: {file}", "status": "failed", "output": text}
+        return
+    if remarks.cautions:
+        yield {"name": f"To mend in {file}", "status": "failed", "output": _text(remarks.cautions)}
+    if remarks.repairs:
+        yield {"name": f"Repairs to {file}", "status": "passed", "output": _text(remarks.repairs)}
     for cell in student_cells(template, notebook.notebook):
         slot = template.by_grade_id.get(cell["metadata"]["grade_id"])
         if slot and slot.is_test and has_code(slot.released):
             outputs = [] if cell["metadata"]["handed_in"] else cell["outputs"]
             has_failed = any(output["output_type"] == "error" for output in outputs)
             lines = ["\n".join(o.get("traceback", [])) or o.get("text", "") for o in outputs]
-            name = f"Visible check: {template.question_of(slot.grade_id)}"
+            name = f"Visible check: {slot.grade_id.removesuffix('-visible')}"
             status = "failed" if has_failed else "passed"
             yield {"name": name, "status": status, "output": _text(lines)}
 
@@ -57,6 +66,9 @@ def scored(
         score = sum(scores[s.grade_id] or 0 for s in tests if s.grade_id not in remarks.doubts)
         findings = [f for f in remarks.findings if f.question == question and score < points]
         lines = [text for finding in findings for text in (finding.example, finding.hint)]
+        failed = [s.grade_id for s in tests if (scores[s.grade_id] or 0) < (s.points or 0)]
+        lines = lines or [f"The test `{name}` failed." for name in failed]
+        lines = remarks.repairs if remarks.is_missing else lines
         yield {
             "name": question + " (needs a marker)" * bool(doubts),
             "score": round(score, 2),
@@ -73,11 +85,14 @@ def as_shown(cell: Cell) -> Cell:
 
 
 def written(name: str, cells: list[Cell], html: str) -> Results:
-    """A copy for Gradescope's own rubric. A long one loses its pictures."""
-    test = {"name": f"Written answer, marked by a person: {name}", "status": "passed"}
-    if len(html) > 20 * _MAX_TEXT:
-        return test | {"output": _text([cell["source"] for cell in cells])}
-    return test | {"output": html or "Nothing was written.", "output_format": "html"}
+    """A copy for Gradescope's own rubric."""
+    if len(html) > _MAX_COPY:
+        html = _PICTURE.sub("<b>[This picture is too large to copy. Open the notebook.]</b>", html)
+    if any(cell["cell_type"] == "code" and not cell["outputs"] for cell in cells):
+        html += "<p><b>[No output was saved with this code.]</b></p>"
+    title = f"Written answer, marked by a person: {name}"
+    output = html[:_MAX_COPY] or "Nothing was written."
+    return {"name": title, "status": "passed", "output": output, "output_format": "html"}
 
 
 def _text(paragraphs: list[str]) -> str:

@@ -30,6 +30,7 @@ _MATH_ATTRIBUTES = set(
     "display displaystyle mathvariant stretchy fence form accent linethickness columnalign".split()
 )
 _FUNCTION_NAME = re.compile(r"(?<!<msub>)(?<!<msup>)<mi>[a-z]{2,}</mi>(?=<m(?:i|n|sub|sup)>)")
+_UNSTYLED = re.compile(r'<span class="(?:n|nn|o|p|w)">([^<]*)</span>')
 _ANSI = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _IMAGE_SOURCE = re.compile(r'(<img\b[^>]*?\bsrc=")([^"]*)"')
 
@@ -115,7 +116,7 @@ def data_address(name: str, content: bytes) -> str:
 def code(source: str) -> Markup:
     if len(source) > _MAX_FORMATTED:
         return escape(source)
-    return Markup(highlight(source, _lexer, _formatter).rstrip("\n"))
+    return Markup(_UNSTYLED.sub(r"\1", highlight(source, _lexer, _formatter)).rstrip("\n"))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -33,6 +33,7 @@ _RIVALS = (
     "`{}` is defined more than once, and the versions score differently. "
     "A marker will decide which counts."
 )
+_TWICE = "`{}` is defined more than once. Delete the version that you do not mean."
 _AS_IT_STOOD = (
     "Another cell changes something that `{}` uses, so it was judged as it stood in its own cell."
 )
@@ -168,6 +169,9 @@ class NotebookGrader:
 
     def _remarks(self, rebuilt: Rebuilt, run: Run, scores: dict[str, float]) -> Remarks:
         remarks = Remarks(list(rebuilt.repairs), doubts=dict(rebuilt.doubts))
+        twice = (_TWICE.format(name) for name, _ in rebuilt.other_readings)
+        remarks.cautions = list(dict.fromkeys(filter(None, [*rebuilt.doubts.values(), *twice])))
+        remarks.is_missing = rebuilt.is_missing
         refused: dict[str, str] = {}
         for number, (cell, outputs) in enumerate(zip(rebuilt.cells, run.outputs, strict=True), 1):
             label = cell.slot.grade_id if cell.slot and cell.slot.grade_id else f"number {number}"

@@ -15,10 +15,12 @@ from logitlab.files import read_tree
 from logitlab.grading.connection import Connection, Garbled
 from logitlab.grading.outputs import Budget, Outputs
 from logitlab.model.results import Obstacle
+from logitlab.repair.names import without_demonstrations
 from logitlab.sandbox.cells import CellReply, CellRequest, Pinning
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.nursery import Child, Nursery, SandboxFault
 from logitlab.sandbox.watchdog import OverLimit, OverTime
+from logitlab.wire.calls import CALLS
 
 MAX_STOPS = 100
 _MAX_TRIES = 4
@@ -96,7 +98,8 @@ class StudentProcess:
             connection.statement = 0
             try:
                 reply = self._run(cell)
-                self._watched(child.watchdog.check_scratch)
+                if cell.is_own:
+                    self._watched(child.watchdog.check_scratch)
             except Stopped as stop:
                 outputs.stopped(stop.obstacle, str(stop))
                 self.excuse(stop)
@@ -133,10 +136,11 @@ class StudentProcess:
         """From now on, be a process that has met no hidden test. It is wanted only for its text."""
         self.close()
         self._inherited, self.draws = None, False
-        self._history = [
-            (cell if public is None else dataclasses.replace(cell, source=public), None)
+        cells = [
+            cell if public is None else dataclasses.replace(cell, source=public)
             for cell, public in self._history
         ]
+        self._history = [(cell, None) for cell in without_demonstrations(cells)]
 
     def files_left(self) -> dict[str, bytes]:
         """What the code has written, for the submission's next notebook."""
@@ -164,7 +168,7 @@ class StudentProcess:
         """Ask the process for something. Raises what the student's code raised, or `Stopped`."""
         live = self._connect()
         frame = live[1].encode(kind, *fields)
-        arguments = [*fields[1], *fields[2].values()] if kind == "call" else []
+        arguments = [*fields[1], *fields[2].values()] if kind in CALLS else []
         value, error = self._watched(
             lambda: live[1].exchange(frame, arguments, self.outputs, self._print)
         )

@@ -9,6 +9,9 @@ import numpy as np
 _COMPARISONS = "eq ne lt le gt ge".split()
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
 
+_met: set[tuple[int, str, str]] = set()
+"""The methods that the present process's classes are known to have, and need not be asked for."""
+
 
 class Owner(Protocol):
     def request(self, kind: str, *fields: Any) -> Any: ...
@@ -43,7 +46,16 @@ class Proxy:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__array"):  # NumPy would read these as pointers into our memory.
             raise AttributeError(name)
-        return self._apply("getattr", name)
+        method = self._generation, self._kind, name
+        if method in _met:
+            return lambda *args, **kwargs: self._owner.request(
+                "call_method", [self, name], list(args), kwargs
+            )
+        found = self._apply("getattr", name)
+        if isinstance(found, CallableProxy) and self._owner.was_asked_for(self._kind, name):
+            _met.difference_update([old for old in _met if old[0] != self._generation])
+            _met.add(method)
+        return found
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._apply("setattr", name, value)
@@ -130,3 +142,12 @@ for _name in _COMPARISONS + _ARITHMETIC:
     setattr(Proxy, f"__{_name}__", _operator(_name, reflected=False))
 for _name in _ARITHMETIC:
     setattr(Proxy, f"__r{_name}__", _operator(_name, reflected=True))
+
+
+def call_each(function: Proxy, calls: list[list[Any]]) -> list[Any]:
+    """The results of several calls with as many arguments each, in one request."""
+    flat = [argument for arguments in calls for argument in arguments]
+    results = function._owner.request("call_each", function, flat, {"width": len(calls[0])})
+    if type(results) is not list or any(isinstance(result, Proxy) for result in results):
+        raise TypeError("the results are not plain data")
+    return results

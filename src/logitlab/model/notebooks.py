@@ -19,7 +19,10 @@ def grade_id(cell: Cell) -> str:
 def joined(value: Any, key: str = "") -> Any:
     """nbformat may store any long text as a list of lines."""
     if isinstance(value, dict):
-        return {name: joined(inner, name) for name, inner in value.items()}
+        return {
+            n: v if n == "metadata" or isinstance(v, str) else joined(v, n)
+            for n, v in value.items()
+        }
     if not isinstance(value, list):
         return value
     if key in ("source", "text") or key.startswith(("text/", "image/")):

@@ -68,6 +68,10 @@ class Remarks:
     """Cells that a person must settle, by grade id, each with the reason."""
     obstacles: dict[str, Obstacle] = field(default_factory=dict)
     """By grade id or, for a cell without one, its number."""
+    cautions: list[str] = field(default_factory=list)
+    """What may need a marker, and could be seen without running any test."""
+    is_missing: bool = False
+    """The notebook was not among the files."""
 
 
 @dataclass

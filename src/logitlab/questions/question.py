@@ -1,5 +1,6 @@
 """A question: its key, its cases and the mistakes that it knows."""
 
+import contextlib
 import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from logitlab.grading.proxies import CallableProxy, call_each
 from logitlab.questions import tables
 from logitlab.questions.compare import Close
 from logitlab.questions.faults import Fault, Mismatch
@@ -133,12 +135,23 @@ class Question:
 
     def attempt(self, answer: Any, case: Case) -> Result:
         """Try an answer on its own copy of a case."""
-        arguments = {name: _copy(value) for name, value in case.items()}
+        arguments = _copied(case)
         try:
             value, error = self.use(answer, **arguments), None
         except Exception as raised:
             value, error = None, raised
-        return Result(value, error, tuple(n for n in case if _differs(case[n], arguments[n])))
+        return Result(value, error, _changed(case, arguments))
+
+    def attempts(self, answer: Any, cases: Sequence[Case]) -> list[Result]:
+        """An answer in another process gets the cases together, unless one of them fails."""
+        is_uniform = len(cases) > 1 and len(set(map(len, cases))) == 1 and cases[0]
+        if self.is_plain_call and is_uniform and isinstance(answer, CallableProxy):
+            copies = list(map(_copied, cases))
+            with contextlib.suppress(Exception):
+                values = call_each(answer, [list(each.values()) for each in copies])
+                triples = zip(values, cases, copies, strict=True)
+                return [Result(value, None, _changed(*pair)) for value, *pair in triples]
+        return [self.attempt(answer, case) for case in cases]
 
     def behaviour(self, answer: Callable[..., Any]) -> list[Result]:
         """The results of the key or of a known mistake on every hidden case."""
@@ -221,8 +234,12 @@ def _are_labels(array: Any) -> bool:
     return bool(np.isin(array, (-1, 0, 1)).all())
 
 
-def _copy(value: Any) -> Any:
-    return value.copy() if isinstance(value, np.ndarray) else copy.deepcopy(value)
+def _copied(case: Case) -> dict[str, Any]:
+    return {n: v.copy() if isinstance(v, np.ndarray) else copy.deepcopy(v) for n, v in case.items()}
+
+
+def _changed(case: Case, arguments: Case) -> tuple[str, ...]:
+    return tuple(name for name in case if _differs(case[name], arguments[name]))
 
 
 def _differs(before: Any, after: Any) -> bool:

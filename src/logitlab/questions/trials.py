@@ -110,7 +110,7 @@ class Trials:
                     trial.absence = error
                     return trial
                 is_called = True
-                results = [question.attempt(answer, case) for case in cases]
+                results = question.attempts(answer, cases)
                 trial.faults = list(map(question.fault, results, expected))
                 trial.results = results
             if is_called:

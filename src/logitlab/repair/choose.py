@@ -119,6 +119,7 @@ def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[Rebuilt]:
             rebuilt.repairs[:0] = notes
         else:
             rebuilt = rebuild(template, [])
+            rebuilt.is_missing = True
             rebuilt.repairs = [f"{expected} was not handed in, so it earns no points."]
             if template.added_late:
                 reason = f"{expected} was added after work had been handed in, so a marker decides."

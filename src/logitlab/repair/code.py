@@ -97,3 +97,9 @@ def is_stub(statement: ast.stmt) -> bool:
         or (isinstance(inner, ast.Raise) and "NotImplementedError" in ast.dump(inner))
         for inner in statement.body
     )
+
+
+@functools.lru_cache(maxsize=4096)
+def dumped(statement: ast.AST) -> str:
+    """A statement without its layout or comments, for comparing."""
+    return ast.dump(statement)

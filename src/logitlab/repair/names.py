@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from logitlab.repair.code import assigned, binds, needs, without
 from logitlab.repair.rebuild import Placed
+from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.statements import Definition, Import, bound_names, parse
 
 _ALTERS = {*dir(list), *dir(dict), *dir(set), "fill"} - {
@@ -43,6 +44,29 @@ def takes_a_given_name(cells: list[Placed], answers: list[str]) -> bool:
     own = [cell.source for cell in code if cell.is_own]
     taken = {name for source in own for name in assigned(source)} & given - set(answers)
     return any(taken & needs(source) for source in own)
+
+
+def without_demonstrations(cells: list[CellRequest]) -> list[CellRequest]:
+    """Without the instructor's cells that only try the answers out, and set nothing in use."""
+    if any(cell.is_own and _CHANGES_ANYTHING.search(cell.source) for cell in cells):
+        return cells
+    answers = {name for cell in cells for name in cell.answers}
+    own = [cell.source for cell in cells if cell.is_own]
+    wanted, kept = answers.union(*map(_read_by_functions, own)), []
+    for cell in reversed(cells):
+        reads = _read_at_top(cell.source) | _read_by_functions(cell.source)
+        if cell.is_own or not reads & answers or binds(cell.source) & wanted:
+            kept.append(cell)
+            wanted |= reads
+    return kept[::-1]
+
+
+@functools.lru_cache(maxsize=4096)
+def _read_at_top(source: str) -> frozenset[str]:
+    statements = (s for s in parse(source).body if not isinstance(s, ast.FunctionDef))
+    nodes = (node for statement in statements for node in ast.walk(statement))
+    found = {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Store)}
+    return frozenset(found | needs(source))
 
 
 def without_alterations(cells: list[Placed], answers: list[str]) -> list[Placed] | None:

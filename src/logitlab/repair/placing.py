@@ -5,7 +5,7 @@ import functools
 from dataclasses import dataclass, field, replace
 
 from logitlab.model.assignment import Role, Slot, Template
-from logitlab.repair.code import binds, definitions, is_stub, squeezed, text_of
+from logitlab.repair.code import binds, definitions, dumped, is_stub, squeezed, text_of
 from logitlab.repair.identify import Claims
 from logitlab.repair.reading import Piece
 from logitlab.sandbox.statements import Import, bound_names, parse
@@ -56,7 +56,7 @@ def real_definitions(piece: Piece, name: str, template: Template) -> list[ast.st
     return [
         statement
         for statement in definitions(piece.source).get(name, [])
-        if not is_stub(statement) and ast.dump(statement) not in given
+        if not is_stub(statement) and dumped(statement) not in given
     ]
 
 
@@ -66,7 +66,7 @@ def _released_definitions(template: Template, name: str) -> tuple[set[str], set[
     stubs, examples = set[str](), set[str]()
     for slot in template.slots:
         statements = definitions(slot.released).get(name, []) if slot.is_code else []
-        (stubs if slot.role is Role.ANSWER else examples).update(map(ast.dump, statements))
+        (stubs if slot.role is Role.ANSWER else examples).update(map(dumped, statements))
     return stubs, examples
 
 
@@ -99,13 +99,13 @@ def _additions(piece: Piece, slot: Slot, is_older: bool) -> str:
         known = squeezed(slot.released)
         lines = [line for line in piece.source.split("\n") if squeezed(line) not in known]
         return "" if is_older else "\n".join(lines)
-    statements = {ast.dump(statement) for statement in parse(slot.released).body}
+    statements = {dumped(statement) for statement in parse(slot.released).body}
     added = []
     for statement in parse(piece.source).body:
         names = set(bound_names(statement))
         # An edit to one of the instructor's lines, such as a personal data path, is dropped.
         is_new = not names <= binds(slot.released) if names else not is_older
-        if is_new and ast.dump(statement) not in statements:
+        if is_new and dumped(statement) not in statements:
             added.append(text_of(piece.source, statement))
     return "\n".join(dict.fromkeys(added))
 

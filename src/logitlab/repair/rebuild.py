@@ -1,12 +1,11 @@
 """The instructor's notebook, with the student's answers and extra cells placed into it."""
 
-import ast
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from logitlab.model import inert
 from logitlab.model.assignment import Cell, Notebook, Role, Slot, Template
-from logitlab.repair.code import binds, definitions, needs, squeezed, text_of, without
+from logitlab.repair.code import binds, definitions, dumped, needs, squeezed, text_of, without
 from logitlab.repair.elsewhere import doubts_in_notebook
 from logitlab.repair.identify import identify
 from logitlab.repair.placing import Placement, place, real_definitions
@@ -70,6 +69,7 @@ class Rebuilt:
     """Where a name has rival definitions: the name, and the cells with another rival chosen."""
     doubts: dict[str, str] = field(default_factory=dict)
     """Cells that a person must settle, each with the reason if the student need be told one."""
+    is_missing: bool = False
 
     @property
     def blank(self) -> list[Slot]:
@@ -182,7 +182,7 @@ def _other_readings(placement: Placement, cells: list[Placed]) -> list[tuple[str
             ]
             if len(rivals) < 2 or _last_is_clearly_meant(placement, index, cells, rivals):
                 continue
-            versions = {ast.dump(definitions(c.source)[name][-1]): c for c in rivals}
+            versions = {dumped(definitions(c.source)[name][-1]): c for c in rivals}
             for chosen in versions.values() if len(versions) > 1 else ():
                 readings.append((name, _with_only(chosen, name, rivals, cells)))
     return readings

@@ -1,5 +1,6 @@
 """The sandbox itself: Landlock or a user's modes for files, seccomp for the rest."""
 
+import ctypes
 import errno
 import os
 import site
@@ -29,6 +30,13 @@ _SYSCALLS = """read readv pread64 write writev pwrite64 lseek close close_range 
     pipe pipe2 poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
     sendto recvfrom getsockname getsockopt shutdown"""
 _CLONE_THREAD = 0x10000
+_NO_NEW_PRIVILEGES, _SET_SECCOMP, _MODE_FILTER, _INSTRUCTION_BYTES = 38, 22, 2, 8
+
+
+class _Program(ctypes.Structure):
+    """The kernel's `sock_fprog`."""
+
+    _fields_ = (("length", ctypes.c_ushort), ("code", ctypes.c_void_p))
 
 
 def missing() -> str | None:
@@ -59,7 +67,15 @@ class Policy:
 
     def __init__(self, limits: Limits) -> None:
         self._files = _Landlock(limits) if has_landlock() else users.OwnUsers()
-        self._filter = _syscall_filter()
+        with open(
+            os.memfd_create("filter"), "w+b"
+        ) as file:  # Its own `load` would compile it for each child.
+            _syscall_filter().export_bpf(file)
+            file.seek(0)
+            self._code = ctypes.create_string_buffer(code := file.read(), len(code))
+        self._program = _Program(len(code) // _INSTRUCTION_BYTES, ctypes.addressof(self._code))
+        self._prctl = ctypes.CDLL(None, use_errno=True).prctl
+        self._prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
 
     def prepare(self, scratch: str) -> None:
         """Get ready for a child that works in this folder."""
@@ -69,7 +85,10 @@ class Policy:
         self._files.apply(scratch)
 
     def close_system_calls(self) -> None:
-        self._filter.load()
+        program = ctypes.addressof(self._program)
+        for request in ((_NO_NEW_PRIVILEGES, 1, 0), (_SET_SECCOMP, _MODE_FILTER, program)):
+            if self._prctl(*request, 0, 0):
+                raise OSError(ctypes.get_errno(), "the system call filter was refused")
 
 
 class _Landlock:

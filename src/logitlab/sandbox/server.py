@@ -1,6 +1,8 @@
 """The student's end of the wire. Student code can alter all of this, so nothing here is trusted."""
 
 import builtins
+import copy
+import functools
 import importlib
 import operator
 import os
@@ -16,12 +18,12 @@ from matplotlib.figure import Figure
 
 from logitlab.sandbox import probes
 from logitlab.sandbox.cells import CellRequest
-from logitlab.sandbox.figures import figure_png
+from logitlab.sandbox.figures import Backdrop, figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.shell import StudentShell
 from logitlab.sandbox.standins import swap_in
 from logitlab.wire import failures
-from logitlab.wire.calls import watch_arguments
+from logitlab.wire.calls import CALLS, watch_arguments
 from logitlab.wire.channel import Channel
 from logitlab.wire.values import WireError, decode, encode
 
@@ -74,7 +76,7 @@ class Server:
     def _answer(self, kind: str, fields: list[Any]) -> None:
         self._shell.flush()
         self._shell.reset_output(self._output_bytes)
-        changed = watch_arguments([*fields[1], *fields[2].values()] if kind == "call" else [])
+        changed = watch_arguments([*fields[1], *fields[2].values()] if kind in CALLS else [])
         try:
             outcome, value = "return", getattr(self, f"do_{kind}")(*fields)
         except MemoryError:
@@ -153,6 +155,15 @@ class Server:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             return function(*args, **kwargs)
 
+    def do_call_each(self, function: Any, args: list[Any], shape: dict[str, int]) -> list[Any]:
+        """Several calls, whose arguments come one after another. Each result is as it was then."""
+        starts = range(0, len(args), shape["width"])
+        calls = (self.do_call(function, args[n : n + shape["width"]], {}) for n in starts)
+        return [copy.deepcopy(result) for result in calls]
+
+    def do_call_method(self, method: list[Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+        return self.do_call(getattr(*method), args, kwargs)
+
     def do_may_call(self, answer: str, names: list[str]) -> bool:
         """Whether a function's code, or that of a helper that it names, has one of these names."""
         pending, seen = [self._shell.user_ns[answer]], set[str]()
@@ -193,6 +204,17 @@ class Server:
         module, name, args, kwargs = decode(structure, arrays.tobytes())
         if not os.path.isfile(f"{module}.py"):
             raise ValueError("only a released module can draw")
-        figure = Figure()
-        description = getattr(importlib.import_module(module), name).draw(figure, *args, **kwargs)
-        return [figure_png(figure), str(description)]
+        picture = getattr(importlib.import_module(module), name)
+        if getattr(picture, "backdrop", None):
+            backdrop = _backdrop(picture.backdrop, *encode(args[0]))
+            png, description = backdrop.with_more(lambda f: picture.draw(f, *args, **kwargs))
+        else:
+            description = picture.draw(figure := Figure(), *args, **kwargs)
+            png = figure_png(figure) or b""
+        return [png, str(description)]
+
+
+@functools.lru_cache(maxsize=16)
+def _backdrop(draw: Callable[..., None], structure: bytes, arrays: bytes) -> Backdrop:
+    draw(figure := Figure(), decode(structure, arrays))
+    return Backdrop(figure)

@@ -31,6 +31,8 @@ from logitlab.sandbox.scopes import Scopes
 from logitlab.sandbox.statements import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
 
+_REPEATS = re.compile(r"^(?:\s*-[nr] ?\d+|(\s*-[oq]+\b))+")
+_MAY_BE_SPECIAL = re.compile(r"\A\n*[ \t]|\?|(?m:^[ \t]*(?:[%!,;/>]|In \[|\.\.\.))|=\s*[%!]")
 _KEPT_MAGIC = re.compile(r"\s*%%(writefile|file|html|latex|markdown|capture +\w)")
 
 
@@ -204,6 +206,8 @@ class StudentShell(InteractiveShell):
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
         if self._cell.is_own and magic_name in ("reset", "load_ext"):
             return None
+        if self._cell.is_own and magic_name == "timeit":  # Nobody is waiting for an exact time.
+            line = "-n1 -r1 " + _REPEATS.sub(r"\1", line)
         return super().run_line_magic(magic_name, line, _stack_depth + 1)
 
     def _format_exception_for_storage(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
@@ -214,9 +218,15 @@ class StudentShell(InteractiveShell):
         """Looking for magics is slow, and plain Python of several lines can hold none."""
         if "\n" in raw_cell.strip() and not self.input_transformers_post:
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-                ast.parse(raw_cell)
+                if _MAY_BE_SPECIAL.search(raw_cell):
+                    ast.parse(raw_cell)
                 return raw_cell.lstrip("\n") + "\n"
         return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
+
+    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
+        """IPython would compile each cell once more to find out."""
+        may_wait = "await" in raw_cell or "async" in raw_cell
+        return may_wait and super().should_run_async(raw_cell, **options)
 
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any

@@ -19,6 +19,7 @@ import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -33,13 +34,14 @@ from logitlab.wire.channel import Channel
 from logitlab.wire.values import decode, encode
 
 _PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing scipy.optimize
-    scipy.special encodings.utf_8_sig logitlab.sandbox.doubles""".split()
+    scipy.special encodings.utf_8_sig csv logitlab.sandbox.doubles""".split()
 _FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
 _BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
 print(__import__('scipy').optimize.minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True).x)"""
 _ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _PR_SET_PDEATHSIG = 1
 _REAP_SECONDS = 1
+_prctl: Any = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
 def load(modules: Sequence[str], shell: StudentShell) -> None:
@@ -70,19 +72,12 @@ def warm_up() -> StudentShell:
     shell.history_manager.reset(new_session=False)  # type: ignore[union-attr]
     shell.execution_count = 1
     gc.freeze()
+    gc.set_threshold(20_000)
     gc.enable()
     return shell
 
 
-def _become_student(
-    shell: StudentShell, wire: int, scratch: str, limits: Limits, policy: Policy | None
-) -> None:
-    os.chdir(scratch)
-    sys.path.insert(0, scratch)
-    sys.dont_write_bytecode = True
-    tempfile.tempdir = os.environ["HOME"] = scratch
-    random.seed(0)
-    np.random.seed(0)
+def _caps(limits: Limits) -> dict[int, int]:
     caps = {
         resource.RLIMIT_CORE: 0,
         resource.RLIMIT_FSIZE: limits.scratch_mb * MEGABYTE,
@@ -90,12 +85,29 @@ def _become_student(
     }
     if sys.platform == "linux":
         caps[resource.RLIMIT_AS] = psutil.Process().memory_info().vms + limits.memory_mb * MEGABYTE
+    return caps
+
+
+def _become_student(
+    shell: StudentShell,
+    wire: int,
+    scratch: str,
+    limits: Limits,
+    caps: dict[int, int],
+    policy: Policy | None,
+) -> None:
+    os.chdir(scratch)
+    sys.path.insert(0, scratch)
+    sys.dont_write_bytecode = True
+    tempfile.tempdir = os.environ["HOME"] = scratch
+    random.seed(0)
+    np.random.seed(0)
     for kind, cap in caps.items():
         resource.setrlimit(kind, (cap, cap))
     if policy:
         policy.close_files(scratch)
     if sys.platform == "linux":  # A change of user would undo this.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if policy:
         policy.close_system_calls()
     os.dup2(0, 2)
@@ -139,9 +151,10 @@ def serve(shell: StudentShell, control: socket.socket) -> None:
             else:
                 if policy:
                     policy.prepare(argument)
+                caps = _caps(limits)  # Whatever the child does first, it pays for in copied pages.
                 if (reply := os.fork()) == 0:
                     try:
-                        _become_student(shell, request[1][0], argument, limits, policy)
+                        _become_student(shell, request[1][0], argument, limits, caps, policy)
                     finally:
                         os._exit(1)
                 children.add(reply)

@@ -1,9 +1,10 @@
 """The course's database: its transactions, and the plumbing that the other modules share."""
 
 import contextlib
+import functools
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -89,8 +90,14 @@ def create_tables(db: Connection) -> None:
     db.execute(sql.insert(tables.version), {"format": tables.FORMAT})
 
 
+@functools.cache
+def _statement(verb: Callable[[Any], Any], subject: Any, *columns: str) -> Any:
+    """Making a statement takes longer than running it. Its parameters are named as the columns."""
+    return verb(subject).filter_by(**{name: sql.bindparam(name) for name in columns})
+
+
 def find_id(db: Connection, table: sql.Table, **key: str) -> str | None:
-    found: str | None = db.scalar(sql.select(table.c.id).filter_by(**key))
+    found: str | None = db.scalar(_statement(sql.select, table.c.id, *key), key)
     return found
 
 
@@ -104,10 +111,14 @@ def add(db: Connection, table: sql.Table, **values: Any) -> str:
     return str(db.execute(sql.insert(table), values).inserted_primary_key[0])  # type: ignore[index]
 
 
+def rows_of(db: Connection, table: sql.Table, **key: str) -> sql.CursorResult[Any]:
+    return db.execute(_statement(sql.select, table, *key), key)
+
+
 def put(db: Connection, table: sql.Table, **values: Any) -> None:
     """Insert a row in place of any with the same primary key."""
     key = {column.name: values[column.name] for column in table.primary_key}
-    db.execute(sql.delete(table).filter_by(**key))
+    db.execute(_statement(sql.delete, table, *key), key)
     db.execute(sql.insert(table), values)
 
 

@@ -11,12 +11,11 @@ from typing import Any
 import sqlalchemy as sql
 
 from logitlab.store import tables as t
-from logitlab.store.database import Connection, put
+from logitlab.store.database import Connection, put, rows_of
 
 
 def read_due(db: Connection, assignment_id: str) -> datetime | None:
-    due: datetime | None = db.scalar(sql.select(t.assignment.c.duedate).filter_by(id=assignment_id))
-    return due
+    return next((row.duedate for row in rows_of(db, t.assignment, id=assignment_id).all()), None)
 
 
 def read_configured_due(db: Connection, assignment_id: str) -> datetime | None:
@@ -36,7 +35,7 @@ def read_extensions(
     """The deadline of each student who has one of their own."""
     due, lengths = read_due(db, assignment_id), _lengths(db, assignment_id, student)
     deadlines = {who: due + length for who, length in lengths.items() if due and length}
-    for row in db.execute(_of(t.promise, assignment_id, student)):
+    for row in _of(db, t.promise, assignment_id, student):
         if row.student_id not in lengths or row.written == lengths[row.student_id]:
             deadlines[row.student_id] = max(row.until, due or row.until)
     return deadlines
@@ -65,7 +64,7 @@ def follow_lms(
 
 def keep_promises(db: Connection, assignment_id: str, student: str | None = None) -> None:
     """Write each promised date into nbgrader's column, or forget it if another has written."""
-    promises = db.execute(_of(t.promise, assignment_id, student)).all()
+    promises = _of(db, t.promise, assignment_id, student).all()
     if not promises:
         return
     due, lengths = read_due(db, assignment_id), _lengths(db, assignment_id, student)
@@ -86,13 +85,13 @@ def length_until(until: datetime, due: datetime | None) -> timedelta | None:
     return until - due if due and until > due else None
 
 
-def _of(table: sql.Table, assignment_id: str, student: str | None) -> Any:
-    query = sql.select(table).filter_by(assignment_id=assignment_id)
-    return query.filter_by(student_id=student) if student else query
+def _of(db: Connection, table: sql.Table, assignment_id: str, student: str | None) -> Any:
+    only = {"student_id": student} if student else {}
+    return rows_of(db, table, assignment_id=assignment_id, **only)
 
 
 def _lengths(
     db: Connection, assignment_id: str, student: str | None
 ) -> dict[str, timedelta | None]:
-    rows = db.execute(_of(t.submission, assignment_id, student))
+    rows = _of(db, t.submission, assignment_id, student)
     return {row.student_id: row.extension for row in rows}

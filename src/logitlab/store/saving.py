@@ -12,13 +12,21 @@ from logitlab.model.notebooks import answer_digests
 from logitlab.model.results import GradedNotebook
 from logitlab.store import deadlines
 from logitlab.store import tables as t
-from logitlab.store.database import Connection, add, dump, find_id, find_or_add, load, put
+from logitlab.store.database import Connection, add, dump, find_id, find_or_add, load, put, rows_of
 from logitlab.store.outline import add_rows
 from logitlab.store.records import Record, move_comment
 from logitlab.store.scoring import blank_answers, scores_of
 from logitlab.store.standings import Penalty
 
 _BY_ID: Any = sql.bindparam("row")
+_ROWS = {
+    table: sql.select(table)
+    .where(
+        table.c.cell_id.in_(sql.bindparam("cells")), table.c.notebook_id == sql.bindparam("sheet")
+    )
+    .with_for_update()
+    for table in (t.grade, t.comment)
+}
 _OF_NOTEBOOK = t.sheet.c.notebook_id == t.notebook.c.id
 
 
@@ -61,20 +69,22 @@ class Sheet:
         self._db, self._template = db, template
         notebook_id = find_id(db, t.notebook, assignment_id=assignment_id, name=template.name)
         assert notebook_id is not None
-        cells = db.execute(sql.select(t.cell).filter_by(notebook_id=notebook_id)).all()
+        cells = rows_of(db, t.cell, notebook_id=notebook_id).all()
         self._names = {cell.id: cell.name for cell in cells}
         key = {"assignment_id": submission_id, "notebook_id": notebook_id}
         self.id = find_id(db, t.sheet, **key) or ""
-        if not self.id:
+        self._is_new = not self.id
+        if self._is_new:
             self.id = add(db, t.sheet, **key)
             add_rows(db, [(cell.id, cell.type) for cell in cells], [self.id])
         self._grades, self._comments = self._rows(t.grade), self._rows(t.comment)
-        answers = db.execute(sql.select(t.answer).filter_by(sheet_id=self.id))
+        answers = rows_of(db, t.answer, sheet_id=self.id)
         self._answers = {self._names[row.cell_id]: row.digest for row in answers}
 
     def _rows(self, table: sql.Table) -> dict[str, dict[str, Any]]:
-        query = sql.select(table).where(table.c.cell_id.in_(self._names))
-        rows = self._db.execute(query.filter_by(notebook_id=self.id).with_for_update()).mappings()
+        rows = self._db.execute(
+            _ROWS[table], {"cells": [*self._names], "sheet": self.id}
+        ).mappings()
         return {self._names[row["cell_id"]]: {**row, "row": row["id"]} for row in rows}
 
     def save_answers(self, digests: Mapping[str, str]) -> None:
@@ -93,7 +103,7 @@ class Sheet:
         shelf = self._shelf()
         for name, grade in self._grades.items():
             earlier = shelf.setdefault(name, {})
-            if is_new_work and self._answers.get(name) != digests[name]:
+            if is_new_work and not self._is_new and self._answers.get(name) != digests[name]:
                 self._change_answer(name, earlier, digests[name])
             grade["auto_score"] = scores[name]
             if grade["manual_score"] is None:
@@ -110,8 +120,8 @@ class Sheet:
     def _shelf(self) -> dict[str, dict[str, dict[str, Any]]]:
         """The earlier marks of each cell, by answer, the latest last."""
         shelf: dict[str, dict[str, dict[str, Any]]] = {}
-        query = sql.select(t.earlier_mark).filter_by(sheet_id=self.id).order_by("position")
-        for row in self._db.execute(query).mappings():
+        rows = rows_of(self._db, t.earlier_mark, sheet_id=self.id).mappings()
+        for row in sorted(rows, key=lambda row: row["position"]):
             shelf.setdefault(self._names[row["cell_id"]], {})[row["digest"]] = dict(row)
         return shelf
 

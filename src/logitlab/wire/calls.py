@@ -7,8 +7,13 @@ import numpy as np
 
 from logitlab.wire.values import encode, is_custom
 
+CALLS = ("call", "call_each", "call_method")
+"""The requests whose fields are what to call, a list of arguments, and a dict of others."""
 
-def _state(value: Any) -> tuple[bytes, bytes]:
+
+def _state(value: Any) -> tuple[object, bytes]:
+    if type(value) is np.ndarray and value.dtype != object:
+        return (value.dtype, value.shape), value.tobytes()
     return encode(value, lambda other: [id(other)])
 
 

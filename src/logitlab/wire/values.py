@@ -101,10 +101,11 @@ def encode(value: Any, refer: Callable[[Any], list[Any]] = _refuse) -> tuple[byt
     arrays = bytearray()
 
     def take_apart(item: Any) -> tuple[int, list[Any]]:
-        if is_custom(item):
-            return _REFERENCE, refer(item)
-        if table := tables.take_apart(item):
-            return _TABLE, table
+        if type(item) is not np.ndarray:
+            if is_custom(item):
+                return _REFERENCE, refer(item)
+            if table := tables.take_apart(item):
+                return _TABLE, table
         if isinstance(item, np.ndarray | np.generic):
             array = np.asarray(item)
             if array.dtype == object:

@@ -1,30 +1,19 @@
-"""Times each command on each assignment, for classes of several sizes."""
+"""Times each command, for classes of several sizes."""
 
 import argparse
 import contextlib
 import csv
-import json
 import sqlite3
-import statistics
 import tempfile
 import zipfile
 from pathlib import Path
 
-from benchmarks.measure import make_course, timed
+from benchmarks import marking
+from benchmarks.measure import make_course, submit, timed
 from logitlab.authoring.samples import Sample
-from logitlab.course.folder import Course
-from logitlab.course.source import load_assignment
+from logitlab.images import engine
 
-_COLUMNS = "assignment|class|import|grade|ms each|rerun|report|export|command MB|worker MB"
-_CHECKS = """
-import json, sys, time
-spent, namespace = 0, {}
-for source, is_check in json.load(open(sys.argv[1])):
-    start = time.perf_counter()
-    exec(source, namespace)
-    spent += is_check * (time.perf_counter() - start)
-open(sys.argv[1], "w").write(str(spent))
-"""
+_COLUMNS = "class|import|grade|ms each|rerun|report|explain|export|command MB|worker MB"
 
 
 def _row(*cells: object) -> None:
@@ -57,62 +46,48 @@ def _mark_everything(folder: Path) -> None:
         db.execute(f"{marking} where needs_manual_grade")
 
 
-def _one_class(folder: Path, name: str, size: int, seed: int) -> None:
-    _canvas_download(folder, name, make_course(folder, name, size, seed))
+def _one_class(folder: Path, name: str, size: int, options: argparse.Namespace) -> None:
+    samples = make_course(folder, name, size, options.seed)
+    _canvas_download(folder, name, samples)
     timed(folder, "logitlab", "build", name)
     imported = timed(folder, "logitlab", "import", name, "download.zip", "--roster", "roster.csv")
     graded, rerun = (timed(folder, "logitlab", "grade", name) for _ in range(2))
     report = timed(folder, "logitlab", "report", name)
+    explain = timed(folder, "logitlab", "explain", name, samples[0].student)
+    with marking.browser_page() as page:
+        marking.screen(page, folder, name, 60)
+        marking.formgrader(page, folder, 3)
     _mark_everything(folder)
     export = timed(folder, "logitlab", "export", name, "--into", "roster.csv")
     each = round(1000 * graded.seconds / size)
     memory = round(graded.main_mb), round(graded.worker_mb)
-    seconds = rerun.seconds, report.seconds, export.seconds
-    _row(name, size, imported.seconds, graded.seconds, each, *seconds, *memory)
+    seconds = rerun.seconds, report.seconds, explain.seconds, export.seconds
+    _heading(_COLUMNS)
+    _row(f"{name}, {size}", imported.seconds, graded.seconds, each, *seconds, *memory)
 
 
-def _visible_checks(folder: Path, name: str) -> float:
-    """Milliseconds that a student with right answers spends in the visible checks."""
-    template = load_assignment(Course.find(folder), name).templates[0]
-    answers = template.key
-    cells = [(answers.get(s.grade_id, s.released), s.is_test) for s in template.slots if s.is_code]
-    (script := folder / "cells.json").write_text(json.dumps(cells))
-    timed(folder / "release" / name, "python", "-W", "ignore", "-c", _CHECKS, str(script))
-    return 1000 * float(script.read_text())
-
-
-def _one_assignment(folder: Path, name: str, size: int, seed: int) -> None:
-    samples = make_course(folder, name, size, seed)
-    build = timed(folder, "logitlab", "build", name)
-    plain = []
-    for count in (1, size):
-        _canvas_download(folder, name, samples[:count])
-        timed(folder, "logitlab", "import", name, "download.zip")
-        plain.append(timed(folder, "nbgrader", "autograde", name, "--force").seconds)
-    _row(name, build.seconds, _visible_checks(folder, name), *plain)
+def _in_containers(folder: Path, name: str, size: int, options: argparse.Namespace) -> None:
+    samples = make_course(folder, name, size, options.seed)
+    with (folder / "nbgrader_config.py").open("a") as config:
+        config.write(f"c.Logitlab.container_base = {options.base!r}\n")
+    submit(folder, name, samples)
+    timed(folder, "logitlab", "explain", name, samples[0].student, "--container")  # The image.
+    graded = timed(folder, "logitlab", "grade", name, "--container")
+    print(f"{name}, {size}, --container: {graded.seconds:.1f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--assignments", nargs="+", default=["ps1", "ps2", "ps3", "ps4"])
-    parser.add_argument("--sizes", nargs="*", type=int, default=[1, 300, 3000])
-    parser.add_argument("--plain", type=int, default=300, help="class size for nbgrader autograde")
+    parser.add_argument("--assignments", nargs="+", default=["ps1"])
+    parser.add_argument("--sizes", nargs="+", type=int, default=[300, 3000])
+    parser.add_argument("--base", default="", help="the containers' base image")
     parser.add_argument("--seed", type=int, default=2027)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        helps = [timed(Path(home), "logitlab", "--help").seconds for _ in range(9)]
-        init = timed(Path(home), "logitlab", "init", "course")
-        print(f"--help {statistics.median(helps):.2f} s, init {init.seconds:.2f} s")
-    if options.plain:
-        _heading(f"assignment|build|visible checks, ms|autograde 1|autograde {options.plain}")
-        for name in options.assignments:
-            with tempfile.TemporaryDirectory() as home:
-                _one_assignment(Path(home), name, options.plain, options.seed)
-    _heading(_COLUMNS)
     for name in options.assignments:
-        for size in options.sizes:
+        steps = [(_in_containers, options.sizes[0])] if engine.installed() else []
+        for measure, size in (*steps, *((_one_class, size) for size in options.sizes)):
             with tempfile.TemporaryDirectory() as home:
-                _one_class(Path(home), name, size, options.seed)
+                measure(Path(home), name, size, options)
 
 
 if __name__ == "__main__":

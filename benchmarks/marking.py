@@ -1,6 +1,5 @@
 """The marking screen beside nbgrader's formgrader, in headless Chromium, on one graded class."""
 
-import argparse
 import contextlib
 import random
 import re
@@ -9,16 +8,14 @@ import socket
 import sqlite3
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.measure import SCRIPTS, make_course, submit, timed
+from benchmarks.measure import SCRIPTS
 
-_QUESTION = "reading-the-model"
 _READING_MS = 400
 """A pause on each answer, far shorter than anybody takes to read one."""
 # From the key that goes on, until the frame with the next answer has been drawn.
@@ -95,7 +92,7 @@ def formgrader(page: Page, folder: Path, count: int) -> None:
         page.wait_for_function(_FORMGRADER_READY)
         first, waits = time.perf_counter() - start, []
         for _ in range(count):
-            page.locator(f"input#{_QUESTION}").fill("3")
+            page.locator("input.score").first.fill("0")
             start = time.perf_counter()
             with page.expect_navigation():
                 page.keyboard.press("Control+.")
@@ -115,21 +112,3 @@ def browser_page() -> Iterator[Page]:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(300_000)
         yield page
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--students", type=int, default=3000)
-    parser.add_argument("--seed", type=int, default=2027)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        submit(folder, "ps1", make_course(folder, "ps1", options.students, options.seed))
-        timed(folder, "logitlab", "grade", "ps1")
-        with browser_page() as page:
-            screen(page, folder, "ps1", 100)
-            formgrader(page, folder, 5)
-
-
-if __name__ == "__main__":
-    main()

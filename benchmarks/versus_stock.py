@@ -1,19 +1,21 @@
-"""`logitlab grade` beside stock nbgrader, on the same notebooks in one run."""
+"""logitlab beside stock nbgrader, on the same notebooks in one run."""
 
 import argparse
 import shutil
+import statistics
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
 from nbgrader.api import Gradebook
 
-from benchmarks.measure import Usage, make_course, new_course, submit, timed
+from benchmarks import plain
+from benchmarks.measure import make_course, new_course, submit, timed
 from logitlab.authoring.samples import Sample
-from logitlab.grading.pools import cores
 
 Scores = dict[str, dict[str, float | None]]
+_THROUGH_NBGRADER = [("nbgrader", "autograde"), ("nbgrader", "generate_feedback")]
+_OUR_COMMAND = [("logitlab", "grade")]
 
 
 def _scores(folder: Path, name: str) -> Scores:
@@ -24,77 +26,81 @@ def _scores(folder: Path, name: str) -> Scores:
         }
 
 
-def _ours(folder: Path, name: str, samples: list[Sample]) -> Usage:
+def _seconds(
+    folder: Path, name: str, samples: list[Sample], commands: list[tuple[str, str]], is_stock: bool
+) -> float:
+    """In a new course, with nothing cached."""
     new_course(folder, name)
-    timed(folder, "logitlab", "build", name)
+    if is_stock:
+        shutil.copy(Path(__file__).with_name("stock_config.py"), folder / "nbgrader_config.py")
+    timed(folder, "nbgrader", "generate_assignment", name, "--force")
     submit(folder, name, samples)
-    return timed(folder, "logitlab", "grade", name)
+    return sum(timed(folder, *command, name).seconds for command in commands)
 
 
-def _stock(folder: Path, name: str, samples: list[Sample], parts: int) -> tuple[float, Scores]:
-    """Split the class over `parts` copies of the course, and grade them all at once."""
-    copies = [folder / str(part) for part in range(parts)]
-    for part, copy in enumerate(copies):
-        new_course(copy, name)
-        shutil.copy(Path(__file__).with_name("stock_config.py"), copy / "nbgrader_config.py")
-        timed(copy, "nbgrader", "generate_assignment", name, "--force")
-        submit(
-            copy, name, samples[part * len(samples) // parts : (part + 1) * len(samples) // parts]
-        )
-
-    def grade(copy: Path) -> None:
-        timed(copy, "nbgrader", "autograde", name)
-        timed(copy, "nbgrader", "generate_feedback", name)
-
-    start = time.perf_counter()
-    with ThreadPoolExecutor(parts) as threads:
-        list(threads.map(grade, copies))
-    seconds = time.perf_counter() - start
-    return seconds, {s: marks for copy in copies for s, marks in _scores(copy, name).items()}
+def _megabytes(folder: Path) -> float:
+    """What grading has added to the disk."""
+    paths = [
+        *folder.glob("autograded/**/*"),
+        *folder.glob("feedback/**/*"),
+        folder / "gradebook.db",
+    ]
+    return sum(path.stat().st_blocks for path in paths) * 512 / 1e6
 
 
-def _extrapolated(first: float, count: int, sampled: float, sample: int, size: int) -> float:
-    """Stock pays its start-up once, so only the time beyond the first `count` is scaled up."""
-    return first + (sampled - first) * (size - count) / (sample - count)
+def _one_run(
+    home: Path, name: str, size: int, sampled: int, seed: int
+) -> Iterator[tuple[str, float, float]]:
+    """Each path's name, with our figure and stock's."""
+    samples = make_course(home / "origin", name, size, seed)
+    ours = _seconds(home / "ours", name, samples, _OUR_COMMAND, False)
+    first = _seconds(home / "first", name, samples[:1], _THROUGH_NBGRADER, True)
+    some = _seconds(home / "stock", name, samples[:sampled], _THROUGH_NBGRADER, True)
+    # Stock pays its start-up once, so only the time beyond the first submission is scaled up.
+    stock = first + (some - first) * (size - 1) / (sampled - 1)
+    if not _agree(home, name):
+        raise SystemExit(f"{name}, seed {seed}: a cell's score differs from stock's.")
+    yield f"{name}, {size} submissions, s", ours, stock
+    if name == "ps1":
+        one = _seconds(home / "one", name, samples[:1], _OUR_COMMAND, False)
+        yield "one submission, s", one, first
+        plugins = _seconds(home / "plugins", name, samples, _THROUGH_NBGRADER, False)
+        yield f"nbgrader's commands through our plugins, {size}, s", plugins, stock
+        disk = _megabytes(home / "ours"), _megabytes(home / "stock") * size / sampled
+        yield f"disk for {size}, MB", *disk
+
+
+def _agree(home: Path, name: str) -> bool:
+    ours, theirs = (_scores(home / side, name) for side in ("ours", "stock"))
+    return all(ours[student] == scores for student, scores in theirs.items())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--assignment", default="ps1", help="ps1 to ps4, or plain")
-    parser.add_argument("--students", type=int, default=300)
-    parser.add_argument("--stock-sample", type=int, default=20, help="how many stock grades")
-    parser.add_argument("--seed", type=int, default=1)
+    everything = ["ps1", "ps2", "ps3", "ps4", plain.NAME]
+    parser.add_argument("--assignments", nargs="+", default=everything)
+    parser.add_argument("--students", type=int, help="by default 300, or 100 for the plain one")
+    parser.add_argument("--stock-sample", type=int, default=6, help="how many stock grades")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1], help="one for each run")
     options = parser.parse_args()
-    name, size, count, n = options.assignment, options.students, options.stock_sample, cores()
-    if not n < count <= size:
-        parser.error(f"--stock-sample must be above {n}, the number of cores, and within the class")
-    with tempfile.TemporaryDirectory() as temporary:
-        home = Path(temporary)
-        samples = make_course(home / "origin", name, size, options.seed)
-        one = _ours(home / "one", name, samples[:1])
-        ours = _ours(home / "all", name, samples)
-        rerun = timed(home / "all", "logitlab", "grade", name)
-        stock_one, _ = _stock(home / "stock-one", name, samples[:1], 1)
-        serial, scores = _stock(home / "stock", name, samples[:count], 1)
-        one_each, _ = _stock(home / "split-one", name, samples[:n], n)
-        split, _ = _stock(home / "split", name, samples[:count], n)
-        our_scores = _scores(home / "all", name)
-    serial = _extrapolated(stock_one, 1, serial, count, size)
-    split = _extrapolated(one_each, n, split, count, size)
-    wrong = sum(any(a.mistake is not None for a in sample.answers) for sample in samples)
-    print(f"{name}, seed {options.seed}: {size} submissions, {wrong} with mistakes or blanks.")
-    print(f"Stock was timed on the first {count}. Cores: {n}.")
-    print(f"logitlab grade      {ours.seconds:7.1f} s")
-    print(f"stock               {serial:7.1f} s   {serial / ours.seconds:.1f} times as long")
-    print(f"stock on all cores  {split:7.1f} s   {split / ours.seconds:.1f} times as long")
-    print(f"one submission      {one.seconds:7.1f} s   stock takes {stock_one:.1f} s")
-    print(f"unchanged rerun     {rerun.seconds:7.1f} s")
-    print(
-        f"peak memory         {ours.worker_mb:.0f} MB a worker, {ours.main_mb:.0f} MB the command"
-    )
-    if differing := [student for student in scores if scores[student] != our_scores[student]]:
-        raise SystemExit(f"Scores differ from stock's for {', '.join(differing)}.")
-    print("Every cell's score equals stock's.")
+    runs: dict[str, list[tuple[float, float]]] = {}
+    for seed in options.seeds:
+        for name in options.assignments:
+            size = options.students or (100 if name == plain.NAME else 300)
+            if not 1 < options.stock_sample <= size:
+                parser.error("--stock-sample must be above 1, and within the class")
+            with tempfile.TemporaryDirectory() as home:
+                for path, ours, stock in _one_run(
+                    Path(home), name, size, options.stock_sample, seed
+                ):
+                    print(f"seed {seed}: {path}: {ours:.1f} against {stock:.1f}", flush=True)
+                    runs.setdefault(path, []).append((ours, stock))
+    print("\n| Path | logitlab | Stock | Ratio | Range |\n|---|---|---|---|---|")
+    for path, pairs in runs.items():
+        ours, stock = map(statistics.median, zip(*pairs, strict=True))
+        ratios = [b / a for a, b in pairs]
+        spread = f"{statistics.median(ratios):.1f} | {min(ratios):.1f} to {max(ratios):.1f}"
+        print(f"| {path} | {ours:.1f} | {stock:.1f} | {spread} |")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import nbformat
+import quick
 import sqlalchemy
 from nbgrader.api import Gradebook, MissingEntry
 
@@ -35,6 +36,10 @@ STOCK = (ROOT / "benchmarks" / "stock_config.py").read_text()
 
 def run(folder, *command, expect=(0,), **options):
     """Run one of the environment's programs as a user would, and return all that it printed."""
+    if command[0] in ("logitlab", "nbgrader") and not options:
+        status, output = quick.run(folder, list(map(str, command)))
+        assert status in expect, output
+        return output
     program = SCRIPTS / command[0] if (SCRIPTS / command[0]).exists() else command[0]
     result = subprocess.run(
         [program, *map(str, command[1:])],

@@ -108,7 +108,7 @@ class CheckFailed(AssertionError):
 
 
 _gathered: list[list[tuple[str, Any, Any]]] = []
-"""For each `checking` block that is running, its checks so far."""
+"""For each running `checking` block and each of its checks: the problem, got and expected."""
 _has_failed: dict[str, bool] = {}
 """How each block last ended, in the order in which they were first run."""
 
@@ -126,11 +126,14 @@ class checking:
         checks = _gathered.pop()
         if isinstance(error, AssertionError) or not isinstance(error, Exception | None):
             return
-        results = [_outline(actual, expected) for _, actual, expected in checks]
-        results += [["error", []]] if error else []
+
+        def results() -> list[Any]:
+            found = [_outline(actual, expected) for _, actual, expected in checks]
+            return found + ([["error", []]] if error else [])
+
         if checks and (report := getattr(builtins, "__logitlab_checked__", None)):
-            report(self._name, results)
-        lines = [problem for each in checks if (problem := _problem(*each))][:3]
+            report(self._name, results())
+        lines = [problem for problem, _, _ in checks if problem][:3]
         if error:
             lines += _explained(error)
         above = list(itertools.takewhile(lambda name: name != self._name, _has_failed))
@@ -140,15 +143,16 @@ class checking:
                 lines.append(
                     f"\nThe check of `{name}` failed too. If this uses it, mend that first."
                 )
-            hint = _hint(self._name, results) if checks else ""
+            hint = _hint(self._name, results()) if checks else ""
             raise CheckFailed("\n".join([*lines, hint or _ratio(checks)]).strip()) from None
 
 
 def check(what: str, actual: Any, expected: Any) -> None:
     """Say that `actual` is `expected` to about four digits, or raise an error that says how not."""
+    problem = _problem(what, actual, expected)
     if _gathered:
-        _gathered[-1].append((what, copy.deepcopy(actual), expected))
-    if not (problem := _problem(what, actual, expected)):
+        _gathered[-1].append((problem, copy.deepcopy(actual), expected))
+    if not problem:
         print(f"ok: {what}" if expected is True else f"ok: {what}: {_text(expected)}")
     elif not _gathered:
         raise CheckFailed(problem)
@@ -159,12 +163,17 @@ def check_unchanged(function: Callable[..., Any], *arguments: Any) -> None:
     copies = [a.copy() if isinstance(a, np.ndarray) else a for a in arguments]
     function(*copies)
     for before, after in zip(arguments, copies, strict=True):
-        if isinstance(before, np.ndarray) and _difference(after, before):
+        if isinstance(before, np.ndarray) and _has_changed(before, after):
             raise CheckFailed(
                 f"The call changed its argument {_text(before)} into {_text(after)}. "
                 "Work on a copy: `a = b` only gives the same array a second name."
             )
     print("ok: the arguments are unchanged")
+
+
+def _has_changed(before: Array, after: Array) -> bool:
+    is_identical = (before.shape, before.tobytes()) == (after.shape, after.tobytes())
+    return not is_identical and bool(_difference(after, before))
 
 
 def _problem(what: str, actual: Any, expected: Any) -> str:
@@ -280,12 +289,14 @@ def _explained(error: BaseException) -> list[str]:
 def _text(value: Any) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(_text, value))})"
+    if isinstance(value, float | int):
+        return f"{round(float(value), 4) + 0.0:.8g}"
     if isinstance(value, list) or np.ndim(value):
         items = value if isinstance(value, list) else np.asarray(value).tolist()
         return f"[{', '.join(map(_text, items[:12]))}{', ...' * (len(items) > 12)}]"
     if not isinstance(value, numbers.Real | np.ndarray | np.generic):
         return repr(value)
-    return f"{round(float(value), 4) + 0.0:.8g}"
+    return _text(float(value))
 
 
 class _Picture:

@@ -1,6 +1,7 @@
 """Stock nbgrader is the oracle for honest, undamaged work."""
 
 import json
+import re
 import shutil
 import sqlite3
 
@@ -20,6 +21,8 @@ def stock_scores(room, name, config=""):
         room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db", "autograded")
     )
     (copy.root / "nbgrader_config.py").write_text(STOCK + config)
+    for path in copy.root.glob(f"source/{name}/*.ipynb"):  # Only we take these out of a release.
+        path.write_text(re.sub(r"<!-- (=|points:) .*? -->", "", path.read_text()))
     copy.run("nbgrader", "generate_assignment", name, "--force")
     assert snapshot(copy.root / "release" / name) == load_assignment(room.course, name).release
     copy.run("nbgrader", "autograde", name)

@@ -51,7 +51,7 @@ def test_a_new_id_and_a_broken_test_change_nothing(marked, command):
     cells = renamed("why", "reason")
     cells[-1].source = hidden("assert mean([1]) == 2")
     marked.write_source(cells)
-    with pytest.raises(LogitlabError, match="nothing was"):
+    with pytest.raises(LogitlabError, match=r"(?i)nothing was"):
         marked.grade() if command == "grade" else build(marked.course, "a1")
     assert (marked.facts(), snapshot(marked.root / "release")) == before
 
@@ -96,7 +96,7 @@ def test_renames_and_additions_keep_marks_and_blame_no_student(marked):
     standing = marked.grade().standings["a"]
     assert (standing.status, standing.score) == (Status.GRADED, 12.5)
     assert "Say how." in marked.page("a", notebook="lab")
-    assert not (marked.root / "feedback/a/a1/work.html").exists()
+    assert marked.page("a") == marked.page("a", notebook="lab")  # It was handed in under that name.
 
 
 def test_a_question_that_replaces_another_takes_its_marks_only_by_force(marked):

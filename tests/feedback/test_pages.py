@@ -25,9 +25,9 @@ SORTER = (ROOT / "src/logitlab/feedback/templates/sort.js").read_text()
 SPY = """
 seen = globals().get("seen", [])
 def {name}(*arguments):
-    seen.append(arguments)
-    print(arguments)
-    open("notes.txt", "a").write(repr(arguments))
+    seen.append((arguments, repr(arguments)))
+    print(seen[-1][1])
+    open("notes.txt", "a").write(seen[-1][1])
     {ending}
 """
 
@@ -47,9 +47,9 @@ def room(tmp_path_factory):
     halved = next(a.source for a in catalogue.answers["cost"] if a.mistake == "halved")
     odd = "def predict(theta, X):\n    return X @ theta > {}"
     endings = [
-        "raise ValueError(seen)",
-        "return repr(seen) + open('notes.txt').read()",
-        "return seen[0]",
+        "raise ValueError([text for _, text in seen])",
+        "return repr([text for _, text in seen]) + open('notes.txt').read()",
+        "return seen[0][0]",
     ] * 2
     spy = {n: SPY.format(name=n, ending=e) for n, e in zip(right, endings, strict=True)}
     for student, answers in {

@@ -171,7 +171,7 @@ def test_a_process_that_is_killed_from_outside_is_tried_again(room):
 
 def test_the_point_for_unchanged_arguments_is_given_as_the_notebook_says(kit):
     bench = kit("ps1")
-    assert "it counts once the function earns other points" in bench.template.slots[0].released
+    assert "it counts once the answer earns other points" in bench.template.slots[0].released
     for body, points in (("42", 0), ("np.logaddexp(0, (1 - 2 * y) * (X @ theta)).sum()", 1)):
         outcome = bench.answer({"cost": f"def cost(theta, X, y):\n    return {body}"})
         assert scores(outcome)["cost-inputs"] == points

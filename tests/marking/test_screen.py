@@ -1,6 +1,5 @@
 """The marking screen in a real browser, by keyboard."""
 
-import pytest
 from playwright.sync_api import expect
 from support import ATTACK, RIGHT, SHOWS_ATTACK, cell
 
@@ -212,8 +211,7 @@ def test_with_no_rubric_there_are_points_and_reusable_comments(plain, start, bro
     assert all("Say how." in plain.page(s) and "Axes" not in plain.page(s) for s in ("cy", "di"))
 
 
-@pytest.mark.parametrize("keys", [["n"], ["w"], ["/"]])
-def test_students_content_is_inert(unmarked, start, browser, keys):
+def test_students_content_is_inert(unmarked, start, browser):
     template = load_assignment(unmarked.course, "a1").templates[0]
     notebook = template.filled_in(RIGHT | {"why": f"Trap {ATTACK}"})
     notebook["cells"].insert(2, cell(SHOWS_ATTACK))
@@ -221,8 +219,10 @@ def test_students_content_is_inert(unmarked, start, browser, keys):
     unmarked.grade()
     marker = Marker(browser, start(unmarked)[1], ATTACK)
     marker.find("trap")
-    marker.press(*keys)
-    marker.page.wait_for_load_state("networkidle")
-    for frame in marker.page.frames:
-        assert frame.evaluate("window.hacked") is None
-        assert frame.locator("[onerror], a[href^=javascript], body script").count() == 0
+    for key in ("n", "w", "w", "/"):  # With names, then the whole notebook, then the search.
+        marker.press(key)
+        marker.page.wait_for_timeout(500)
+        for frame in marker.page.frames:
+            assert frame.evaluate("window.hacked") is None
+            assert frame.locator("[onerror], a[href^=javascript], body script").count() == 0
+    assert "window.hacked" in marker.page.frames[1].inner_text("body")

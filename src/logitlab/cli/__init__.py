@@ -22,3 +22,5 @@ def main() -> None:
             f"logitlab: {place}{error.strerror or error}. Everything saved so far is kept; "
             "mend the cause and run the command again."
         )
+    finally:
+        gc.freeze()  # Python would spend a quarter of a second on it as it exits.

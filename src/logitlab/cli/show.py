@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import shlex
 import shutil
@@ -35,6 +36,8 @@ if TYPE_CHECKING:  # No command should pay for loading the others.
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _MAX_DEMO_ROWS = 40
+_SHELLS_PATH = os.environ.get("PATH")
+"""As it was before a course's settings added to it."""
 
 
 def say(text: str = "") -> None:
@@ -179,7 +182,7 @@ def demonstrated(course: Course, batches: list[Batch], reports: list[Path]) -> N
 
 def _program() -> str:
     """As it has to be typed in this shell."""
-    found = shutil.which("logitlab")
+    found = shutil.which("logitlab", path=_SHELLS_PATH)
     if found and Path(found).resolve() == Path(sys.argv[0]).resolve():
         return "logitlab"
     is_module = sys.argv[0].endswith("__main__.py")

@@ -69,7 +69,8 @@ def grade_batch(
     if todo:
         progress(0, len(todo))
         with closing(_pool(book.assignment, len(todo), jobs, cluster)) as pool:
-            for done, (submission, outcome) in enumerate(_outcomes(book, pool, todo), 1):
+            outcomes = _outcomes(book, pool, todo, meanwhile=pages.warm_up)
+            for done, (submission, outcome) in enumerate(outcomes, 1):
                 if done == 1:
                     _prepare(book, [attempts[student] for student in todo if student in attempts])
                 earlier = attempts.pop(submission.student, Attempt())
@@ -96,11 +97,11 @@ def _pool(assignment: Assignment, count: int, jobs: int | None, cluster: str | N
         from logitlab.grading.cluster import ClusterPool  # Dask is optional, and slow to import.
 
         return ClusterPool(assignment, cluster)
-    return LocalPool(assignment, min(jobs or cores(), count))
+    return LocalPool(assignment, min(jobs or cores(), count + 1))  # The key is one more.
 
 
 def _outcomes(
-    book: Gradebook, pool: Pool, students: Iterable[str]
+    book: Gradebook, pool: Pool, students: Iterable[str], meanwhile: Callable[[], None]
 ) -> Iterator[tuple[Submission, Outcome]]:
     """Keep the pool fed, with few submissions in memory. None comes before the key's proof."""
     assignment = book.assignment
@@ -116,6 +117,7 @@ def _outcomes(
                 future = pool.submit(submission.work)
             running[future] = submission
         if key:
+            meanwhile()
             proof.require_key_passes(assignment, key.result())
             key = None
         if not running:

@@ -31,6 +31,11 @@ class Pages:
         folder = self._book.course.path("feedback", self._book.assignment.name, student)
         return folder / f"{notebook}.html"
 
+    def warm_up(self) -> None:
+        """Format the text and the code that every page has, which is then kept."""
+        for template in self._book.assignment.templates:
+            self._writer.page(template, Standing(""), template.filled_in({}))
+
     def refresh(self, standings: dict[str, Standing]) -> None:
         """Update the page of each of these students whose work has been looked at."""
         book, attempts = self._book, self._book.attempts()
@@ -77,7 +82,7 @@ def _under_other_names(pages: dict[str, bytes], submission: Submission) -> dict[
     """Through the exchange, a student fetches a page for each notebook by the name they gave it."""
     names = {n.removesuffix(".ipynb") for n in submission.files if re.fullmatch(r"[^/]+\.ipynb", n)}
     renamed = [page for name, page in pages.items() if name not in names]
-    others = sorted(name for name in names - pages.keys() if len(name.encode()) < 250)
+    others = sorted(name for name in names - pages.keys() if len(os.fsencode(name)) < 250)
     return {f"{name}.html": b"".join(renamed or pages.values()) for name in others[:MAX_NOTEBOOKS]}
 
 

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-import sqlalchemy as sql
-
 from logitlab.store import tables as t
-from logitlab.store.database import Connection, dump, find_or_add, load, put
+from logitlab.store.database import Connection, dump, find_or_add, load, put, rows_of
 
 
 @dataclass(slots=True)
@@ -25,8 +23,7 @@ class Attempt:
 def read_attempts(
     db: Connection, assignment_id: str, student: str | None = None
 ) -> dict[str, Attempt]:
-    query = sql.select(t.attempt).filter_by(assignment_id=assignment_id)
-    rows = db.execute(query.filter_by(student_id=student) if student else query)
+    rows = rows_of(db, t.attempt, assignment_id=assignment_id, student_id=student)
     return {row.student_id: load(row.details, Attempt) for row in rows}
 
 

@@ -111,8 +111,10 @@ def add(db: Connection, table: sql.Table, **values: Any) -> str:
     return str(db.execute(sql.insert(table), values).inserted_primary_key[0])  # type: ignore[index]
 
 
-def rows_of(db: Connection, table: sql.Table, **key: str) -> sql.CursorResult[Any]:
-    return db.execute(_statement(sql.select, table, *key), key)
+def rows_of(db: Connection, table: sql.Table, **key: str | None) -> sql.CursorResult[Any]:
+    """None stands for any value."""
+    given = {name: value for name, value in key.items() if value is not None}
+    return db.execute(_statement(sql.select, table, *given), given)
 
 
 def put(db: Connection, table: sql.Table, **values: Any) -> None:

@@ -6,7 +6,6 @@ promised. The note counts only while the column holds what we wrote there.
 """
 
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sql
 
@@ -35,7 +34,7 @@ def read_extensions(
     """The deadline of each student who has one of their own."""
     due, lengths = read_due(db, assignment_id), _lengths(db, assignment_id, student)
     deadlines = {who: due + length for who, length in lengths.items() if due and length}
-    for row in _of(db, t.promise, assignment_id, student):
+    for row in rows_of(db, t.promise, assignment_id=assignment_id, student_id=student):
         if row.student_id not in lengths or row.written == lengths[row.student_id]:
             deadlines[row.student_id] = max(row.until, due or row.until)
     return deadlines
@@ -64,7 +63,7 @@ def follow_lms(
 
 def keep_promises(db: Connection, assignment_id: str, student: str | None = None) -> None:
     """Write each promised date into nbgrader's column, or forget it if another has written."""
-    promises = _of(db, t.promise, assignment_id, student).all()
+    promises = rows_of(db, t.promise, assignment_id=assignment_id, student_id=student).all()
     if not promises:
         return
     due, lengths = read_due(db, assignment_id), _lengths(db, assignment_id, student)
@@ -85,13 +84,8 @@ def length_until(until: datetime, due: datetime | None) -> timedelta | None:
     return until - due if due and until > due else None
 
 
-def _of(db: Connection, table: sql.Table, assignment_id: str, student: str | None) -> Any:
-    only = {"student_id": student} if student else {}
-    return rows_of(db, table, assignment_id=assignment_id, **only)
-
-
 def _lengths(
     db: Connection, assignment_id: str, student: str | None
 ) -> dict[str, timedelta | None]:
-    rows = _of(db, t.submission, assignment_id, student)
+    rows = rows_of(db, t.submission, assignment_id=assignment_id, student_id=student)
     return {row.student_id: row.extension for row in rows}

@@ -10,7 +10,7 @@ from logitlab.lms.plain import number_key
 from logitlab.lms.roster import Person
 from logitlab.lms.system import Delivery
 from logitlab.store import tables as t
-from logitlab.store.database import Connection, dump, find_or_add, load, put, remove
+from logitlab.store.database import Connection, dump, find_or_add, load, put, remove, rows_of
 
 
 def read_names(db: Connection, student: str | None = None) -> dict[str, str]:
@@ -64,8 +64,7 @@ def save_keys(db: Connection, who: str, keys: list[str]) -> None:
 def read_deliveries(
     db: Connection, assignment_id: str, student: str | None = None
 ) -> dict[str, Delivery]:
-    query = sql.select(t.delivery).filter_by(assignment_id=assignment_id)
-    rows = db.execute(query.filter_by(student_id=student) if student else query)
+    rows = rows_of(db, t.delivery, assignment_id=assignment_id, student_id=student)
     return {row.student_id: load(row.details, Delivery) for row in rows}
 
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, ViewportSize, sync_playwright
 
 from benchmarks.measure import SCRIPTS
 
@@ -87,15 +87,20 @@ def formgrader(page: Page, folder: Path, count: int) -> None:
     options = "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--IdentityProvider.token=local"
     with _serving(folder, "jupyter", "server", *options):
         time.sleep(1)
+        page.goto(f"http://127.0.0.1:{port}/login?next=/api")
+        page.fill("#password_input", "local")
+        page.click("#login_submit")
         start = time.perf_counter()
-        page.goto(f"http://127.0.0.1:{port}/formgrader/submissions/{sheet}/?token=local")
+        page.goto(f"http://127.0.0.1:{port}/formgrader/submissions/{sheet}/")
         page.wait_for_function(_FORMGRADER_READY)
         first, waits = time.perf_counter() - start, []
         for _ in range(count):
-            page.locator("input.score").first.fill("0")
+            page.locator("input.score").first.fill("0.5")
+            page.locator("input.score").first.blur()
+            page.wait_for_timeout(_READING_MS)
             start = time.perf_counter()
             with page.expect_navigation():
-                page.keyboard.press("Control+.")
+                page.locator("li.next a").click()
             page.wait_for_function(_FORMGRADER_READY)
             waits.append(1000 * (time.perf_counter() - start))
     print(f"formgrader: first answer {first:.1f} s")
@@ -109,6 +114,7 @@ def browser_page() -> Iterator[Page]:
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         program = shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=program, args=[offline])
-        page = browser.new_page(viewport={"width": 1366, "height": 768})
+        size: ViewportSize = {"width": 1366, "height": 768}
+        page = browser.new_page(viewport=size, bypass_csp=True)  # For the stopwatch.
         page.set_default_timeout(300_000)
         yield page

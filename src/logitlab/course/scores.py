@@ -23,6 +23,7 @@ def score_table(course: Course, assignments: list[str], students: list[str]) -> 
     by_name = tables.student.c.last_name, tables.student.c.first_name, tables.student.c.id
     with course.locked(), open_database(course) as database, database.reading() as db:
         people = db.execute(sql.select(tables.student).order_by(*by_name)).all()
+        teams = {who for who, known in read_directory(db, "").students.items() if known.is_team}
         chosen = db.execute(sql.select(tables.assignment).order_by(*by_date)).all()
     rows: list[list[object]] = [list(_COLUMNS)]
     for assignment in chosen:
@@ -30,7 +31,7 @@ def score_table(course: Course, assignments: list[str], students: list[str]) -> 
             continue
         standings, points = _standings(course, assignment.name, assignment.id)
         for person in people:
-            if students and person.id not in students:
+            if person.id in teams or (students and person.id not in students):
                 continue
             standing = standings.get(person.id) or Standing(person.id)
             row = [assignment.name, assignment.duedate, standing.handed_in, person.id]

@@ -44,7 +44,7 @@ class Backdrop:
         for artist in [artist for artist in axes.get_children() if artist not in kept]:
             axes.draw_artist(artist)
             artist.remove()
-        return as_png(np.asarray(self._canvas.buffer_rgba()), colours=32), result
+        return as_png(np.asarray(self._canvas.buffer_rgba()), colours=16), result
 
 
 def as_png(pixels: Any, colours: int = 256) -> bytes:

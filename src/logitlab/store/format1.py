@@ -7,7 +7,7 @@ a run that is killed at any point leaves a course that the next run finishes.
 import contextlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sql
 
 from logitlab.errors import LogitlabError
-from logitlab.lms.directory import Student
+from logitlab.lms.directory import Student, scoped
 from logitlab.lms.system import Delivery
 from logitlab.model.results import Remarks
 from logitlab.store import deadlines, people
@@ -81,10 +81,10 @@ def put_away(state: Path, folder: Path) -> None:
 
 
 def migrate(db: Connection, state: Path, rehash: Rehash) -> None:
-    students = people.read_names(db)
+    students, names = people.read_names(db), db.scalars(sql.select(t.assignment.c.name)).all()
     for who, student in _read(state / "people.json", dict[str, Student], {}).items():
         if who in students:
-            people.save_keys(db, who, student.keys)
+            people.save_keys(db, who, [_respelt(key, names) for key in student.keys])
     people.add_samples(db, _read(state / "samples.json", _Lists, _Lists()).students)
     for assignment in db.execute(sql.select(t.assignment)).all():
         folder = state / assignment.name
@@ -103,6 +103,14 @@ def migrate(db: Connection, state: Path, rehash: Rehash) -> None:
             record.submission_digest = rehash(assignment.name, path.stem, record.submission_digest)
             if path.stem in students or record.problem:
                 _take_record(db, assignment.id, path.stem, record)
+
+
+def _respelt(key: str, assignments: Sequence[str]) -> str:
+    """A key's kind now ends at its first space, even where an assignment's name has one."""
+    kind, _, rest = key.partition(":")
+    names = [name for name in assignments if " " not in kind and rest.startswith(f"{name} ")]
+    name = max(names, key=len, default="")
+    return scoped(kind, name) + rest.removeprefix(name) if name else key
 
 
 def _read(path: Path, kind: Any, default: Any) -> Any:

@@ -140,6 +140,7 @@ def test_moodles_times_are_used_and_canvas_lateness_is_left_to_canvas(room):
     assert grade(room.course, "a1").standings["zoe"].score == 10
     assert room.standings()["zoe"].handed_in is None
     assert "Canvas marked this late" in room.page("zoe")
+    assert extend(room.course, "a1", "4100", "1 day").startswith("zoe's deadline")
     import_download(
         room.course, "a1", *moodle(room, CLASS[2:3], when="Sunday, 14 March 2027, 9:41 PM")
     )

@@ -280,7 +280,9 @@ def export(
     from logitlab.commands import export
 
     if bool(into or column) + early + solutions > bool(assignment):
-        raise typer.BadParameter("name the assignment, and one of --into, --early and --solutions")
+        raise typer.BadParameter(
+            "--into, --early and --solutions each need an assignment, and do not go together"
+        )
     if assignment and solutions:
         from logitlab.commands.solutions import export_solutions
 

@@ -28,9 +28,11 @@ def explain(course: Course, name: str, student: str, question: str | None) -> li
     """One for the question, or for each that lost automatic points. Nothing is saved."""
     with open_gradebook(course, name) as book:
         assignment = book.assignment
-        members = book.directory().groups().get(student, [])
-        student = next((s for s in (student, *members) if s in course.submitters(name)), student)
-        if student not in course.submitters(name):
+        directory, submitters = book.directory(), course.submitters(name)
+        meant = directory.meant_by(student)
+        candidates = student, meant, *directory.groups().get(meant, [])
+        student = next((who for who in candidates if who in submitters), student)
+        if student not in submitters:
             raise LogitlabError(
                 f"There is no folder {course.show(course.path('submitted', name, student))}."
             )

@@ -19,6 +19,8 @@ def extend(course: Course, name: str, student: str, when: str) -> str:
     """`when` is a date, a length such as `2 days`, or `none`. Returns what to tell the user."""
     zone = course.settings.timezone
     with open_gradebook(course, name, writes=True) as book:
+        if student not in course.submitters(name):
+            student = book.directory().meant_by(student)
         with book.database.writing() as db:
             due = deadlines.read_due(db, book.id)
             if due is None:

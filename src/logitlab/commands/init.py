@@ -33,7 +33,8 @@ An nbgrader course, graded by logitlab. Keep it private: `source/` and `checks/`
     logitlab build            # prove each assignment, and write handouts/ for students
     logitlab --help           # the other commands
 
-Limits and deadlines are set in `nbgrader_config.py`.
+Limits and deadlines are set in `nbgrader_config.py`. The manual is in `docs/` of logitlab's own
+repository.
 """
 
 

@@ -195,7 +195,7 @@ def upload(table: Table, assignments: list[str], title: str | None) -> Upload:
     identity = [n for n, name in enumerate(table.header) if heading(name) in _IDENTITY.split()]
     found = Upload(table, [*identity, column], column, lambda row: maximum, refusal)
     found.add(points)
-    found.notes.add(f"The grades went into the column {table.header[column]}.")
+    found.notes.add(f"The upload's column is {table.header[column]}.")
     return found
 
 

@@ -206,6 +206,14 @@ class Directory:
             return by_id[0]
         raise Unmatched("several students have this name; pass the LMS's own file as --roster")
 
+    def meant_by(self, typed: str) -> str:
+        """The student id itself or, if just one student has it, any other id or address."""
+        keys = (key for key in self._by_key if not is_for_one_assignment(key))
+        owners = {
+            w for k in keys if k.partition(" ")[2] == plain_id(typed) for w in self._by_key[k]
+        }
+        return owners.pop() if len(owners) == 1 and typed not in self.students else typed
+
     def by_label(self, label: str) -> str | None:
         """The student whose id, address or name this is or, with a roster, holds."""
 

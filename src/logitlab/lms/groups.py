@@ -1,5 +1,6 @@
 """A file that says who works with whom: a row for each student, with their group."""
 
+import unicodedata
 from pathlib import Path
 
 from logitlab.lms.directory import Directory, Unmatched
@@ -21,7 +22,8 @@ def apply_groups(path: Path, directory: Directory) -> list[str]:
     for who in known:
         directory.forget(who, kind)
     for row in table.rows:
-        group = " ".join(id_in(table, row, *_GROUPS).casefold().split())
+        name = unicodedata.normalize("NFKC", id_in(table, row, *_GROUPS))
+        group = " ".join(name.casefold().split()).rstrip(".")
         if group not in _IN_NO_GROUP:
             who = _member(table, row, directory)
             if directory.students[who].values(kind) not in ([], [group]):

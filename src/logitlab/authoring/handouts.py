@@ -29,14 +29,14 @@ _unpack("{packed}")"""
 
 def handouts(assignment: Assignment, release: Mapping[str, bytes]) -> dict[str, bytes]:
     """There are no stand-alone notebooks if the other files are too large to carry."""
-    name, notebooks = assignment.name, [f"{t.name}.ipynb" for t in assignment.templates]
+    name = assignment.name
     found = {f"{name}.zip": zipped({f"{name}/{file}": data for file, data in release.items()})}
-    others = {file: data for file, data in release.items() if file not in notebooks}
+    others = assignment.without_notebooks(release)
     packed = zipped(others)
     if len(packed) <= MAX_CARRIED:
         text = base64.b64encode(packed).decode()
         code = _UNPACK.format(heading=FILES_CELL, editable=assignment.editable, packed=text)
-        for file in notebooks:
+        for file in (file for file in release if file not in others):
             found[file] = _with_first_cell(release[file], code) if others else release[file]
     return found
 

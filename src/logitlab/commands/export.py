@@ -15,7 +15,7 @@ from logitlab.files import replace_file, replacing
 from logitlab.lms.directory import Student, Unmatched
 from logitlab.lms.system import Feedback
 from logitlab.lms.systems import FALLBACK, SYSTEMS, Roster, read_roster
-from logitlab.model.groups import people_of
+from logitlab.model.groups import has_anonymous_work, people_of
 from logitlab.model.standing import Standing, Status
 from logitlab.store.people import read_deliveries
 
@@ -81,7 +81,7 @@ def export_totals(course: Course, out: Path | None) -> Exported:
         if any(standing.status is not Status.MISSING for standing in standings.values()):
             sheets[name] = book.assignment.points, standings
         waiting = _sorted_out(standings, [Status.GRADED, Status.REPAIRED]).held_back
-        if any(s.is_stand_in and s.status is not Status.MISSING for s in standings.values()):
+        if has_anonymous_work(standings):
             result.held_back[name] = _ANONYMOUS
         elif waiting:
             result.held_back[name] = f"{len(waiting)} of its grades are not final"

@@ -33,8 +33,7 @@ def write_autograder(course: Course, release: Release) -> Path:
         sandbox=True,
         container=False,
     )
-    notebooks = {f"{template.name}.ipynb" for template in assignment.templates}
-    support = {name: data for name, data in release.files.items() if name not in notebooks}
+    support = assignment.without_notebooks(release.files)
     packed = replace(assignment, support=support, limits=limits, draws_pictures=False)
     _require_fit(packed)
     files = contents.installation(assignment) | {

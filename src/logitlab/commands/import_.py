@@ -75,8 +75,8 @@ def import_download(
         for who, parcel in list(places.items()):
             if who in earlier and parcel.attempt in earlier[who].attempts[:-1]:
                 result.matched[who] = places.pop(who).label, Change.OLDER
-        kept = {parcel.team or parcel.owners[0] for parcel in places.values()}
-        download.parcels = [p for p in download.parcels if (p.team or p.owners[0]) in kept]
+        kept = {parcel.keeper for parcel in places.values()}
+        download.parcels = [p for p in download.parcels if p.keeper in kept]
         with staging_area(course, name, notebooks) as staging:
             for who, parcel in list(places.items()):
                 try:
@@ -98,7 +98,7 @@ def _places(download: Download, submitters: set[str]) -> dict[str, Parcel]:
     """Whose folder takes which parcel. A member's own would otherwise keep older work."""
     places: dict[str, Parcel] = {}
     for parcel in download.parcels:
-        for who in [parcel.team or parcel.owners[0], *submitters.intersection(parcel.owners)]:
+        for who in [parcel.keeper, *submitters.intersection(parcel.owners)]:
             places[who] = parcel
     return places
 

@@ -40,7 +40,7 @@ def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[
     slots = [template.by_grade_id.get(grade_id(cell)) for cell in cells]
     start = next((n for n, slot in enumerate(slots) if home and slot is home), len(cells))
     found: list[Cell] = cells[start : start + 1]
-    if home and home.options.get("task"):
+    if home and home.is_task:
         below = zip(cells[start + 1 :], slots[start + 1 :], strict=True)
         pairs = itertools.takewhile(lambda pair: not is_next_question(*pair), below)
         found = [c for c, slot in pairs if is_extra(c) or (slot and slot.role is Role.ANSWER)]

@@ -79,6 +79,7 @@ def grade_batch(
                 standing.is_stand_in, standing.is_team = old.is_stand_in, old.is_team
                 standings[standing.student] = standing
                 progress(done, len(todo))
+    if todo and groups:
         standings = with_groups(standings, groups)
         pages.refresh({student: standings[student] for student in groups.keys() & standings.keys()})
     scores = {student: (old or 0, standings[student].score or 0) for student, old in before.items()}

@@ -127,8 +127,7 @@ class Desk:
         version = entry.version
         if (known := (entry.sheet, version, entry.is_doubted)) not in self._keys:
             causes = [finding.mistake or finding.behaviour for finding in entry.findings]
-            is_task = self.part.slots[0].options.get("task")
-            if entry.is_doubted or is_task:
+            if entry.is_doubted or self.part.slots[0].is_task:
                 likeness = [entry.sheet, version]
             elif self.part.is_tested and causes and all(causes):
                 likeness = [*causes, repr([mark.auto for mark in entry.marks])]

@@ -85,7 +85,7 @@ def _outline(slots: tuple[Slot, ...], metadata: Mapping[str, Any]) -> BuiltNoteb
                 slot.cell["cell_type"],
                 slot.points,
                 is_answer=slot.role is Role.ANSWER,
-                is_task=bool(slot.options.get("task")),
+                is_task=slot.is_task,
                 locked=slot.role is not Role.ANSWER
                 and bool(slot.options.get("grade") or slot.options.get("locked")),
                 source=slot.cell["source"],

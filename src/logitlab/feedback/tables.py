@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from logitlab.feedback.markup import number
 from logitlab.model.assignment import Assignment
+from logitlab.model.groups import has_anonymous_work
 from logitlab.model.standing import Standing, Status
 
 
@@ -60,11 +61,7 @@ def totals_table(sheets: Mapping[str, tuple[float, Mapping[str, Standing]]]) -> 
         for who, standing in standings.items()
         if not standing.is_stand_in
     }
-    anonymous = {
-        name
-        for name, (_, standings) in sheets.items()
-        if any(s.is_stand_in and s.status is not Status.MISSING for s in standings.values())
-    }
+    anonymous = {name for name, (_, standings) in sheets.items() if has_anonymous_work(standings)}
     out_of = figure(sum(points for points, _ in sheets.values()))
     rows: list[list[object]] = [["student", "name", *sheets, "total", "max_total"]]
     for who in sorted(names):

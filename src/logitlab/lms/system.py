@@ -33,6 +33,11 @@ class Parcel:
     is_personal: bool = True
     """Feedback on it goes back to its owner alone, and not to the whole team."""
 
+    @property
+    def keeper(self) -> str:
+        """Whose folder takes it."""
+        return self.team or self.owners[0]
+
 
 @dataclass
 class Download:

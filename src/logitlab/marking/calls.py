@@ -91,7 +91,7 @@ def _offer(desk: Desk, db: Connection, pile: Pile, piles: list[Pile]) -> tuple[M
         return (old, "This is what it had before.") if has_lost else (None, "")
     if now.is_marked:
         return None, ""
-    if desk.part.slots[0].options.get("task") and (earlier := desk.marks.earlier(db, first.sheet)):
+    if desk.part.slots[0].is_task and (earlier := desk.marks.earlier(db, first.sheet)):
         return earlier, "Something in the notebook has changed. This is the earlier mark."
     twins = (p.first.marking for p in piles if p.key == pile.key and p.first.marking.is_marked)
     return next(((twin, "An equal answer has this mark.") for twin in twins), (None, ""))

@@ -64,7 +64,7 @@ class Slot:
 
     @cached_property
     def points(self) -> float | None:
-        scored = self.options.get("grade") or self.options.get("task")
+        scored = self.options.get("grade") or self.is_task
         return float(self.options["points"]) if scored else None
 
     @cached_property
@@ -79,6 +79,10 @@ class Slot:
     def is_recorded(self) -> bool:
         """Whether nbgrader's gradebook has a row for it."""
         return any(self.options.get(flag) for flag in ("grade", "solution", "locked", "task"))
+
+    @property
+    def is_task(self) -> bool:
+        return bool(self.options.get("task"))
 
     @property
     def is_test(self) -> bool:
@@ -186,6 +190,10 @@ class Assignment:
         """For running only the course's own code, which needs no sandbox where there is none."""
         sandbox = self.limits.sandbox and policy.missing() is None and policy.has_landlock()
         return replace(self, limits=replace(self.limits, sandbox=sandbox, container=False))
+
+    def without_notebooks(self, release: Mapping[str, bytes]) -> dict[str, bytes]:
+        notebooks = {f"{template.name}.ipynb" for template in self.templates}
+        return {name: data for name, data in release.items() if name not in notebooks}
 
     def submission(self, answers: Mapping[str, dict[str, str]]) -> dict[str, bytes]:
         """The files of a submission with these answers, by notebook and grade id."""

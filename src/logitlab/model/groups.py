@@ -39,3 +39,7 @@ def people_of(standings: Mapping[str, Standing]) -> dict[str, Standing]:
     return {
         who: s for who, s in standings.items() if not (s.is_team or (s.is_stand_in and s.partners))
     }
+
+
+def has_anonymous_work(standings: Mapping[str, Standing]) -> bool:
+    return any(s.is_stand_in and s.status is not Status.MISSING for s in standings.values())

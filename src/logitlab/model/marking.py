@@ -81,7 +81,7 @@ class Part:
     @cached_property
     def prompt(self) -> Slot | None:
         """The cell that asks the question."""
-        if self.home is None or self.home.options.get("task"):
+        if self.home is None or self.home.is_task:
             return self.home
         above = self.template.slots[: self.template.slots.index(self.home)]
         texts = (s for s in reversed(above) if not s.is_code and s.role is not Role.ANSWER)
@@ -93,7 +93,7 @@ class Part:
         if self.home is None or self.is_tested:
             return self.excerpt(_DELIMITER.sub("", self.home.key)) if self.home else ""
         text = split_rubric(self.home.key)[0]
-        if self.home.options.get("task"):
+        if self.home.is_task:
             shown = set(self.home.released.split("\n")) - {""}
             text = "\n".join(line for line in text.split("\n") if line not in shown)
         return _DELIMITER.sub("", text).strip()

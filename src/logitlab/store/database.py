@@ -5,6 +5,7 @@ import functools
 import json
 import sqlite3
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -131,6 +132,11 @@ def remove(db: Connection, table: sql.Table, condition: Any) -> None:
             if link.column.table is table:
                 remove(db, other, link.parent.in_(sql.select(link.column).where(condition)))
     db.execute(sql.delete(table).where(condition))
+
+
+def now() -> datetime:
+    """In UTC without a zone, as nbgrader stores times."""
+    return datetime.now(UTC).replace(tzinfo=None)
 
 
 def dump(value: object) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sql
 
 from logitlab.store import tables as t
-from logitlab.store.database import Connection
+from logitlab.store.database import Connection, now
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Borrower:
 
 
 def read_loans(db: Connection, cell_id: str) -> dict[str, Borrower]:
-    query = sql.select(t.loan).filter_by(cell_id=cell_id).where(t.loan.c.until > _now())
+    query = sql.select(t.loan).filter_by(cell_id=cell_id).where(t.loan.c.until > now())
     return {row.key: Borrower(row.borrower, row.name) for row in db.execute(query)}
 
 
@@ -29,14 +29,10 @@ def lend(
     take_back(db, cell_id, borrower.id)
     lent = set(db.scalars(sql.select(t.loan.c.key).filter_by(cell_id=cell_id)))
     shared = {"cell_id": cell_id, "borrower": borrower.id, "name": borrower.name}
-    if rows := [{**shared, "key": key, "until": _now() + time} for key in set(keys) - lent]:
+    if rows := [{**shared, "key": key, "until": now() + time} for key in set(keys) - lent]:
         db.execute(sql.insert(t.loan), rows)
 
 
 def take_back(db: Connection, cell_id: str, borrower_id: str) -> None:
-    is_over = (t.loan.c.borrower == borrower_id) | (t.loan.c.until <= _now())
+    is_over = (t.loan.c.borrower == borrower_id) | (t.loan.c.until <= now())
     db.execute(sql.delete(t.loan).filter_by(cell_id=cell_id).where(is_over))
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sql
@@ -14,7 +14,7 @@ from logitlab.model.results import Finding, Remarks
 from logitlab.model.rubric import Rubric
 from logitlab.model.standing import Mark
 from logitlab.store import tables as t
-from logitlab.store.database import Connection, dump, find_id, load, put
+from logitlab.store.database import Connection, dump, find_id, load, now, put
 from logitlab.store.outline import Outline, points_of
 from logitlab.store.records import Record, Surroundings, settle, with_paragraph
 
@@ -138,7 +138,7 @@ class Marks:
         self, db: Connection, entry: Entry, marking: Marking, rubric: Rubric, who: str
     ) -> None:
         """A score that no longer fits the part's points is brought within them."""
-        part, now = self._part, datetime.now(UTC).replace(tzinfo=None)
+        part, when = self._part, now().isoformat()
         score = min(max(marking.score(rubric, part.points), 0), part.points)
         manuals = _shared_out(score, entry) if marking.is_marked else [None] * len(entry.marks)
         paragraph = marking.comment and self._prefix + marking.comment
@@ -156,7 +156,7 @@ class Marks:
             db.execute(
                 sql.update(t.grade).filter_by(cell_id=cell_id, notebook_id=entry.sheet), values
             )
-            record = Record(who, now.isoformat(), Marking(extra=extra or 0), manual, mark.auto)
+            record = Record(who, when, Marking(extra=extra or 0), manual, mark.auto)
             if not position:
                 record.marking = replace(marking, extra=extra or 0)
                 if part.is_tested and part.home:
@@ -173,8 +173,7 @@ class Marks:
         self.log(db, entry.sheet, who, what + f" (flagged: {marking.flag})" * bool(marking.flag))
 
     def log(self, db: Connection, sheet: str | None, who: str, what: str) -> None:
-        now = datetime.now(UTC).replace(tzinfo=None)
-        values = {"cell_id": self.cell_id, "sheet_id": sheet, "who": who, "at": now, "what": what}
+        values = {"cell_id": self.cell_id, "sheet_id": sheet, "who": who, "at": now(), "what": what}
         db.execute(sql.insert(t.change), values)
 
     def history(self, db: Connection, sheet: str | None) -> list[Change]:

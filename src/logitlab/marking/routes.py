@@ -4,6 +4,7 @@ import asyncio
 import getpass
 import json
 import logging
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -24,7 +25,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-_ASSETS = {"mark.js": "text/javascript", "mark.css": "text/css"}
+_STATIC = {path.name: path for path in files("logitlab.marking").joinpath("static").iterdir()}
+_TYPES = {"js": "text/javascript", "css": "text/css"}
 
 
 class _Guarded(web.RequestHandler):
@@ -99,8 +101,8 @@ class _Feedback(_Guarded):
 
 class _Asset(_Guarded):
     def get(self, name: str) -> None:
-        self.set_header("Content-Type", f"{_ASSETS[name]}; charset=utf-8")
-        self.write(files("logitlab.marking").joinpath("static", name).read_bytes())
+        self.set_header("Content-Type", f"{_TYPES[name.rpartition('.')[2]]}; charset=utf-8")
+        self.write(_STATIC[name].read_bytes())
 
 
 class _Call(_Guarded):
@@ -136,7 +138,7 @@ def application(office: Office, access: Access) -> web.Application:
         "notebook": _Notebook,
         "report": _Report,
         "feedback": _Feedback,
-        r"(mark\.js|mark\.css)": _Asset,
+        f"({'|'.join(map(re.escape, _STATIC))})": _Asset,
         f"call/({'|'.join(calls.CALLS)})": _Call,
     }
     return web.Application(

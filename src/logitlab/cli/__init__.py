@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from logitlab.cli.options import app
+from logitlab.cli.app import app
 from logitlab.errors import LogitlabError
 
 

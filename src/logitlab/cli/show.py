@@ -119,7 +119,7 @@ def explained(student: str, explanations: list[Explanation]) -> None:
         say(f"{student} passes every test.")
     for each in explanations:
         differs = each.recorded is not None and number(each.recorded) != number(each.earned)
-        recorded = f"; the gradebook has {number(each.recorded or 0)}" * differs
+        recorded = f"; the gradebook has {number(each.recorded or 0)}" if differs else ""
         say(f"\n{each.question}: {number(each.earned)} of {number(each.points)} points{recorded}")
         for detail in each.details:
             say("\n" + textwrap.indent(detail, "  "))
@@ -193,7 +193,9 @@ def _mistakes(standing: Standing) -> str:
     findings = [f for remarks in standing.remarks.values() for f in remarks.findings]
     blank = sum(finding.mistake == NOT_ANSWERED for finding in findings)
     named = [f"{f.question}: {f.mistake or 'wrong'}" for f in findings if f.mistake != NOT_ANSWERED]
-    return "; ".join(named + [f"{blank} not answered"] * bool(blank))
+    if blank:
+        named.append(f"{blank} not answered")
+    return "; ".join(named)
 
 
 def mutated(name: str, verdict: Verdict) -> None:

@@ -8,6 +8,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+CACHES = ("__pycache__", ".ipynb_checkpoints")
+CLUTTER = ("__MACOSX", ".DS_Store", ".git", ".venv", "venv")
+"""What a submission's hash leaves out, so a change here would have work graded again."""
+
 
 @contextlib.contextmanager
 def replacing(path: Path, part: Path | None = None) -> Iterator[Path]:

@@ -32,6 +32,7 @@ def hints_file(rehearsal: list[Rehearsed], with_mistakes: bool) -> dict[str, byt
                 {"results": results, "hint": rehearsed.hint},
                 known.setdefault(label, []),
             )
-            entries += [entry] * (with_mistakes and entry not in entries)
+            if with_mistakes and entry not in entries:
+                entries.append(entry)
     content = {"errors": [meaning[1:] for meaning in MEANINGS], "mistakes": known}
     return {HINTS_FILE: f"{json.dumps(content, ensure_ascii=False)}\n".encode()} if known else {}

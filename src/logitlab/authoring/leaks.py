@@ -90,7 +90,7 @@ def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
         for slot in template.slots:
             kind = "the solution" if slot.role is Role.ANSWER else "the hidden part"
             for number, part in enumerate(_removed_parts(slot), start=1):
-                which = f" (region {number})" * (number > 1)
+                which = f" (region {number})" if number > 1 else ""
                 texts[f"{kind} of `{slot.grade_id}` in {template.name}{which}"] = part
     for what, text in texts.items():
         secret = squeezed(_IMPORT.sub("", text))

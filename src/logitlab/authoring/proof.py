@@ -49,8 +49,12 @@ class _Cell:
     """What to do, if it was not the code that was at fault."""
 
     @property
+    def is_test(self) -> bool:
+        return bool(self.slot and self.slot.is_test)
+
+    @property
     def points(self) -> float:
-        return (self.slot.points or 0) if self.slot and self.slot.is_test else 0
+        return (self.slot.points or 0) if self.slot and self.is_test else 0
 
     @property
     def fails(self) -> bool:
@@ -88,28 +92,45 @@ def _error(cell: Mapping[str, list[dict[str, str]]]) -> tuple[str, str]:
     return (errors[0]["ename"], "\n".join(errors[0]["traceback"])) if errors else ("", "")
 
 
-def require_key_passes(
-    assignment: Assignment, outcome: Outcome, stale: list[str] | None = None
-) -> None:
-    """List all that has to be mended. `build` adds the quotes that are `stale`."""
+def require_key_passes(assignment: Assignment, outcome: Outcome) -> None:
+    """List all that has to be mended before anyone can be graded."""
     problems = []
     for cells in _cells(assignment, outcome):
-        failing = [cell for cell in cells if cell.fails or (stale is not None and cell.misleads)]
-        given = [c for c in cells if c.error and not (c.slot and c.slot.is_test)]
-        is_ours = stale is not None and any(c.slot and c.slot.is_judged for c in cells)
-        orphans = [c for c in given if is_ours and c.kind == "NameError"]
-        last = cells.index(failing[-1]) if failing else len(cells) if stale or orphans else -1
-        for cause in cells[: last + 1]:
-            if cause.advice:
-                raise LogitlabError(
-                    f"{cause.place} {cause.advice}. Nothing was changed.\n{cause.error}".strip()
-                )
-        given = [cell for cell in given if cells.index(cell) <= last]
-        if given and given[0].kind == _UNREADABLE_DATA:
-            given, failing, stale = given[:1], [], []  # All the rest follows from that.
-        problems += [f"{cell.place} fails: {cell.error.splitlines()[-1]}" for cell in given]
-        problems += map(_failure, failing)
-    if problems := [*problems, *(stale or ())]:
+        if failing := [cell for cell in cells if cell.fails]:
+            problems += _causes(assignment, cells[: cells.index(failing[-1]) + 1])
+            problems += map(_failure, failing)
+    _refuse_any(assignment, problems)
+
+
+def require_fit_to_release(assignment: Assignment, outcome: Outcome, stale: list[str]) -> None:
+    """The same for what would only mislead a student, with the quoted numbers that are `stale`."""
+    problems = []
+    for cells in _cells(assignment, outcome):
+        is_ours = any(cell.slot and cell.slot.is_judged for cell in cells)
+        has_orphans = is_ours and any(c.kind == "NameError" and not c.is_test for c in cells)
+        if failing := [cell for cell in cells if cell.fails or cell.misleads]:
+            problems += _causes(assignment, cells[: cells.index(failing[-1]) + 1])
+            problems += map(_failure, failing)
+        elif stale or has_orphans:
+            problems += _causes(assignment, cells)
+    _refuse_any(assignment, problems + stale)
+
+
+def _causes(assignment: Assignment, cells: list[_Cell]) -> list[str]:
+    """The errors outside the tests. One that would explain all the rest is raised alone."""
+    for cell in cells:
+        if cell.advice:
+            text = f"{cell.place} {cell.advice}. Nothing was changed.\n{cell.error}"
+            raise LogitlabError(text.strip())
+    given = [cell for cell in cells if cell.error and not cell.is_test]
+    causes = [f"{cell.place} fails: {cell.error.splitlines()[-1]}" for cell in given]
+    if given and given[0].kind == _UNREADABLE_DATA:
+        _refuse_any(assignment, causes[:1])
+    return causes
+
+
+def _refuse_any(assignment: Assignment, problems: list[str]) -> None:
+    if problems:
         listed = "\n".join(
             textwrap.indent(text, "    ").replace("    ", "  - ", 1) for text in problems
         )

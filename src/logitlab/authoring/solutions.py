@@ -6,13 +6,13 @@ from dataclasses import replace
 from logitlab.authoring.quotes import without_notes
 from logitlab.feedback.view import student_cells
 from logitlab.model.assignment import Assignment, Cell, Notebook, Role, Slot, Template
+from logitlab.model.marking import DELIMITER
 from logitlab.model.notebooks import grade_id
 
 _REGION = re.compile(r"(?ms)^[^\n]*BEGIN (MARK SCHEME|HIDDEN TESTS).*?(END \1[^\n]*\n?|\Z)")
 _SCHEME = r"(rubric|mark(ing)? scheme)\W*?(:|$)"
 _IN_TEXT = re.compile(rf"(?ims)^\W*{_SCHEME}.*?(?=^\W*END SOLUTION|\Z)")
 _IN_CODE = re.compile(rf"(?im)^[ \t]*#\W*{_SCHEME}.*(\n[ \t]*(#.*|$))*\n?")
-_DELIMITER = re.compile(r"(?m)^[^\w\n]*(BEGIN|END) SOLUTION[^\w\n]*$\n?")
 
 
 def without_hidden_tests(assignment: Assignment) -> Assignment:
@@ -29,7 +29,7 @@ def without_hidden_tests(assignment: Assignment) -> Assignment:
 def _solution(slot: Slot) -> str:
     text = _REGION.sub("", without_notes(slot.key))
     text = (_IN_CODE if slot.is_code else _IN_TEXT).sub("", text)
-    return _DELIMITER.sub("", text).rstrip()
+    return DELIMITER.sub("", text).rstrip()
 
 
 def solved_cells(template: Template, graded: Notebook, source: Notebook) -> list[Cell]:

@@ -1,23 +1,19 @@
 """`logitlab export`: a grades file, an upload for the LMS, and the feedback to hand back."""
 
-import functools
-import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from logitlab.course.folder import Course
 from logitlab.course.gradebook import Gradebook, open_gradebook
 from logitlab.course.pages import Pages
+from logitlab.course.returns import Form, new_pages, saved_pages, write_returns
 from logitlab.errors import LogitlabError
-from logitlab.feedback.page import PageWriter, returned_notebook, returned_text
 from logitlab.feedback.tables import grades_table, totals_table
-from logitlab.files import replace_file, replacing
-from logitlab.lms.directory import Student, Unmatched
-from logitlab.lms.system import Feedback
-from logitlab.lms.systems import FALLBACK, SYSTEMS, Roster, read_roster
+from logitlab.files import replace_file
+from logitlab.lms.directory import Unmatched
+from logitlab.lms.systems import Roster, read_roster
 from logitlab.model.groups import has_anonymous_work, people_of
 from logitlab.model.standing import Standing, Status
-from logitlab.store.people import read_deliveries
 
 _ANONYMOUS = "the work is anonymous. Once the names are revealed, import it again with --roster"
 
@@ -53,7 +49,7 @@ def export(
             result.write(out / f"{name}-upload.csv", upload)
         result.write(out / f"{name}-grades.csv", grades_table(book.assignment, standings.values()))
         told = [s for s in standings.values() if s.is_final or (s.problem and not s.is_outdated)]
-        _write_feedback(book, told, out / f"{name}-feedback.zip", result, is_early=False)
+        _write_feedback(book, told, out / f"{name}-feedback.zip", result, saved_pages(book))
         result.sent = len(final.keys() - result.held_back.keys())
         if any(standing.status is Status.WAITING for standing in standings.values()):
             result.notes.append("To hand back the automatic feedback meanwhile, add --early.")
@@ -67,7 +63,7 @@ def export_early(course: Course, name: str, out: Path | None) -> Exported:
         standings = people_of(book.standings())
         result = _sorted_out(standings, [Status.GRADED, Status.REPAIRED, Status.WAITING])
         told = [s for s in standings.values() if (s.marks or s.problem) and not s.is_outdated]
-        _write_feedback(book, [s.before_marking() for s in told], path, result, is_early=True)
+        _write_feedback(book, [s.before_marking() for s in told], path, result, new_pages(book))
         result.sent = len(told)
         return result
 
@@ -96,7 +92,8 @@ def _sorted_out(standings: dict[str, Standing], ready: list[Status]) -> Exported
     is_anonymous = any(s.is_stand_in and s.marks for s in standings.values())
     for who, standing in standings.items():
         if standing.status is Status.MISSING:
-            result.missing += [who] * (standing.is_stand_in or not is_anonymous)
+            if standing.is_stand_in or not is_anonymous:
+                result.missing.append(who)
         elif standing.status not in ready:
             result.held_back[who] = " ".join(standing.flags) or standing.status
     if any(standing.is_outdated for standing in standings.values()):
@@ -140,43 +137,12 @@ def _filled_in(
 
 
 def _write_feedback(
-    book: Gradebook, standings: list[Standing], path: Path, result: Exported, is_early: bool
+    book: Gradebook, standings: list[Standing], path: Path, result: Exported, pages: Form
 ) -> None:
     if not standings:
         path.unlink(missing_ok=True)
         return
-    directory, pages, writer = book.directory(), Pages(book), PageWriter(book.assignment)
-    with book.database.reading() as db:
-        deliveries = read_deliveries(db, book.id)
-
-    def each(form: str, standing: Standing) -> dict[str, bytes]:
-        found = {}
-        for template in book.assignment.templates:
-            name = template.name
-            if form == "page" and not is_early:
-                found[name] = pages.path(standing.student, name).read_bytes()
-            elif form == "text":
-                found[name] = returned_text(template, standing).encode(errors="replace")
-            else:
-                notebook = book.graded_notebook(standing.owner, name) if standing.marks else None
-                write = writer.content if form == "page" else returned_notebook
-                found[name] = write(template, standing, notebook)
-        return found
-
-    unreached, written = [], set[str]()
-    with replacing(path) as part, zipfile.ZipFile(part, "w") as archive:
-        for standing in standings:
-            delivery = deliveries.get(standing.student)
-            origin = delivery or deliveries.get(standing.owner)
-            if directory.students.get(standing.owner, Student()).is_stand_in:
-                delivery = origin
-            system = SYSTEMS[origin.system] if origin else FALLBACK
-            forms = (functools.partial(each, f, standing) for f in ("page", "notebook", "text"))
-            files = system.package(Feedback(standing.student, *forms), delivery, directory)
-            for name in files.keys() - written:
-                archive.writestr(name, files[name], zipfile.ZIP_DEFLATED, compresslevel=1)
-            written.update(files)
-            unreached += [standing.student] * (not files)
+    unreached = write_returns(book, standings, path, pages)
     result.files.append(path)
     if unreached:
         result.notes.append(

@@ -121,7 +121,8 @@ def _save(
                 if deadline != old.deadline:
                     deadlines.follow_lms(db, book.id, who, old.deadline, deadline)
                 attempts = [each for each in old.attempts if each != parcel.attempt]
-                attempts += [parcel.attempt] * bool(parcel.attempt)
+                if parcel.attempt:
+                    attempts.append(parcel.attempt)
                 facts = parcel.label, parcel.number, parcel.late, parcel.uploads, deadline, attempts
                 people.save_delivery(db, book.id, who, Delivery(system.NAME, *facts))
 
@@ -156,7 +157,8 @@ def _sum_up(result: Imported, directory: Directory, submitters: set[str]) -> Non
         teams = [who for who in members if students[who].is_team]
         named = [who for who in members if not students[who].is_stand_in]
         persons = named or [who for who in members if who not in teams]
-        result.groups += [persons] * (len(persons) > 1)
+        if len(persons) > 1:
+            result.groups.append(persons)
         if (
             teams
             and len(persons) == 1

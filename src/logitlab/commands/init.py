@@ -5,12 +5,11 @@ from pathlib import Path
 
 from logitlab.course import shared
 from logitlab.errors import LogitlabError
-from logitlab.files import read_tree, write_tree
+from logitlab.files import CACHES, read_tree, write_tree
 
 _PACKAGE = Path(__file__).parent.parent
 _FOLDERS = ("source", "release", "data", "checks")
 _FILES = ("nbgrader_config.py", "autograded/README.md", "feedback/README.md")
-CLUTTER = ("__pycache__", ".ipynb_checkpoints")
 _IGNORE = """# Students' work and grades.
 /submitted/
 /autograded/*
@@ -48,7 +47,7 @@ def init(folder: Path) -> None:
     files = {name: (origin / name).read_bytes() for name in _FILES}
     files |= {".gitignore": _IGNORE.encode(), "README.md": _README.encode()}
     for top in _FOLDERS:
-        files |= {f"{top}/{name}": data for name, data in read_tree(origin / top, CLUTTER).items()}
+        files |= {f"{top}/{name}": data for name, data in read_tree(origin / top, CACHES).items()}
     require_room(folder, sorted({name.split("/")[0] for name in files}))
     write_tree(folder, files)
     _link_shared_files(folder, files)

@@ -83,4 +83,5 @@ def _note_feedback(verdict: Verdict, line: str, assignment: Assignment, outcome:
         (not (findings and all(finding.example for finding in findings)), verdict.without_example),
         (not any(finding.mistake for finding in findings), verdict.unnamed),
     ):
-        lines += [line] * lacking
+        if lacking:
+            lines.append(line)

@@ -5,9 +5,10 @@ import re
 import shutil
 from pathlib import Path
 
-from logitlab.commands.init import CLUTTER, require_room
+from logitlab.commands.init import require_room
 from logitlab.course.folder import CONFIG_FILE, Course, database_url
 from logitlab.errors import LogitlabError
+from logitlab.files import CACHES
 
 _KEPT = ("checks", "data", "README.md", ".gitignore", CONFIG_FILE, "nbgrader_config.json")
 _OF_ONE_TERM = re.compile(r"c\.(Logitlab\.due|CourseDirectory\.db_(url|students|assignments))\b")
@@ -26,7 +27,7 @@ def init_from(folder: Path, origin: Path) -> list[str]:
     folder.mkdir(parents=True, exist_ok=True)
     for top in tops:
         if (old.root / top).is_dir():
-            clutter = shutil.ignore_patterns(*CLUTTER)
+            clutter = shutil.ignore_patterns(*CACHES)
             shutil.copytree(old.root / top, folder / top, symlinks=True, ignore=clutter)
         else:
             shutil.copy(old.root / top, folder / top)

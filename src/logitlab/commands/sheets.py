@@ -11,7 +11,7 @@ from logitlab.course.answers import cells_of
 from logitlab.course.desk import Desk, Desks, Pile
 from logitlab.course.folder import Course
 from logitlab.course.office import open_office
-from logitlab.errors import LogitlabError
+from logitlab.errors import LogitlabError, listed
 from logitlab.feedback import markup
 from logitlab.feedback.page import PageWriter
 from logitlab.feedback.tables import as_csv, figure
@@ -148,9 +148,7 @@ def receive(course: Course, name: str, path: Path) -> Received:
                 except LogitlabError as error:
                     problems.append(f"line {row.line}: {error}")
             if problems:
-                listed = "".join(f"\n  {problem}" for problem in problems[:_MAX_PROBLEMS])
-                more = "\n  and more" * (len(problems) > _MAX_PROBLEMS)
-                raise LogitlabError(f"Nothing in {path} was saved. Mend these:{listed}{more}")
+                raise LogitlabError(f"Nothing in {path} was saved. Mend these:{listed(problems)}")
             for marker in {table.get(row, "marker") or path.stem for row in table.rows}:
                 for desk in desks:
                     loans.take_back(db, desk.marks.cell_id, _borrower(marker).id)

@@ -45,7 +45,7 @@ class Pages:
             with book.database.writing() as db:
                 save_penalties(db, penalties)
             changes = [f"{p.student} {p.shown:g} → {p.right:g}" for p in penalties]
-            more = f", and {len(changes) - _MAX_LISTED} more" * (len(changes) > _MAX_LISTED)
+            more = f", and {len(changes) - _MAX_LISTED} more" if len(changes) > _MAX_LISTED else ""
             book.course.announce(
                 f"Late penalties changed: {', '.join(changes[:_MAX_LISTED])}{more}."
             )

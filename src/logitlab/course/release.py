@@ -15,7 +15,7 @@ from logitlab.course.database import back_up, open_database
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.course.submissions import remove_empty_timestamps
-from logitlab.errors import LogitlabError
+from logitlab.errors import LogitlabError, listed
 from logitlab.files import mirror, read_tree
 from logitlab.grading.workers import Worker
 from logitlab.lms.systems import is_a_class_list
@@ -54,7 +54,7 @@ def prove(course: Course, name: str) -> Release:
         key = worker.grade(assignment.key, Task.REHEARSE)
         quoting = quotes.key_with_quotes(assignment)
         stale = list(quotes.stale_quotes(assignment, worker.grade(quoting))) if quoting else []
-        proof.require_key_passes(assignment, key, stale)
+        proof.require_fit_to_release(assignment, key, stale)
         warnings += proof.key_warnings(assignment, key)
         warnings += proof.blank_warnings(assignment, worker.grade(assignment.release))
     warnings += hints.unseen_mistakes(name, key.rehearsal)
@@ -100,7 +100,7 @@ def side_effects(course: Course, built: list[str]) -> list[str]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + " and more" * (len(names) > 3)
+    return ", ".join(names[:3]) + (" and more" if len(names) > 3 else "")
 
 
 def release(course: Course, proven: Release, discard_marks: bool = False) -> Release:
@@ -129,9 +129,9 @@ def _save_structure(
         assignment_id = add_assignment(db, name, database.course_id)
         is_in_use = bool(planned.changes) and has_submissions(db, assignment_id)
         if planned.reused and (is_in_use or course.submitters(name)):
-            listed = "".join(f"\n  {line}" for line in planned.reused)
             raise LogitlabError(
-                f"{name} was not built, because an id has passed to another cell:{listed}\n"
+                f"{name} was not built, because an id has passed to another cell:"
+                f"{listed(planned.reused)}\n"
                 "The work that is in knows the cells by their old ids. Give those back, and give a "
                 "new cell an id that has not been used."
             )
@@ -146,7 +146,7 @@ def _save_structure(
         due.take_due_date(course, db, name)
         lost = write_outline(db, assignment_id, planned.outline)
         _require_no_loss(name, {} if discard_marks else lost)  # A marker may have just saved.
-    return planned.changes + stranded + [f"discarded {line}" for line in _listed(lost)]
+    return planned.changes + stranded + [f"discarded {line}" for line in _losses(lost)]
 
 
 def _stranded(course: Course, db: Connection, outline: Outline) -> Iterator[str]:
@@ -161,17 +161,16 @@ def _stranded(course: Course, db: Connection, outline: Outline) -> Iterator[str]
 
 
 def _require_no_loss(name: str, lost: dict[str, Counter[str]]) -> None:
-    if lost:
-        listed = "".join(f"\n  {line}" for line in _listed(lost))
+    if losses := _losses(lost):
         raise LogitlabError(
-            f"{name} was not built, because this would be lost:{listed}\n"
+            f"{name} was not built, because this would be lost:{listed(losses, len(losses))}\n"
             "Marks follow a notebook or cell whose name alone changes, but not a cell that moves "
             "to another notebook or becomes another kind.\n"
             f"To go ahead, run `logitlab build {name} --discard-marks`, which makes a backup first."
         )
 
 
-def _listed(lost: dict[str, Counter[str]]) -> list[str]:
+def _losses(lost: dict[str, Counter[str]]) -> list[str]:
     lines = []
     for cell, counts in lost.items():
         amounts = (f"{number} {what}{'s' * (number > 1)}" for what, number in counts.items())

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import nbformat
 
 from logitlab.course.folder import Course
-from logitlab.errors import LogitlabError
+from logitlab.errors import LogitlabError, listed
 from logitlab.files import digest
 from logitlab.model.assignment import Assignment, Role, Slot
 from logitlab.repair.code import squeezed
@@ -15,7 +15,6 @@ from logitlab.store.database import Connection
 from logitlab.store.outline import BuiltCell, BuiltNotebook, History, Outline, read_outline
 
 Part = TypeVar("Part", BuiltCell, BuiltNotebook)
-_MAX_LISTED = 8
 _HIDDEN = "BEGIN HIDDEN TESTS"
 
 
@@ -50,11 +49,10 @@ def plan(course: Course, db: Connection, assignment: Assignment) -> Plan:
 
 def require_built(course: Course, name: str, planned: Plan) -> None:
     if planned.changes:
-        listed = "".join(f"\n  {change}" for change in planned.changes[:_MAX_LISTED])
-        more = "\n  and more" * (len(planned.changes) > _MAX_LISTED)
         raise LogitlabError(
             f"{course.show(course.path('source', name))} is not as it was built, so nothing was "
-            f"done:{listed}{more}\nUndo that, or run `logitlab build {name}` if it is meant."
+            f"done:{listed(planned.changes)}\n"
+            f"Undo that, or run `logitlab build {name}` if it is meant."
         )
 
 

@@ -7,14 +7,13 @@ from pathlib import Path
 
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
-from logitlab.files import digest, digest_tree, walk
+from logitlab.files import CLUTTER, digest, digest_tree, walk
 from logitlab.lms.times import parse_time
 from logitlab.sandbox.limits import MEGABYTE
 
 MAX_FILES = 2000
 MAX_BYTES = 500 * MEGABYTE
 TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
-_CLUTTER = ("__MACOSX", ".DS_Store", ".git", ".venv", "venv")
 
 
 @dataclass
@@ -50,7 +49,7 @@ def read_folder(course: Course, student: str, folder: Path) -> Submission:
     """Links are left out: one could point at the key, or at a classmate's work."""
     submission, size = Submission(student), 0
     try:
-        for name, path in walk(folder, [*course.directory.ignore, *_CLUTTER], links=False):
+        for name, path in walk(folder, [*course.directory.ignore, *CLUTTER], links=False):
             size += path.stat().st_size
             if size > MAX_BYTES or len(submission.files) >= MAX_FILES:
                 limit = f"{MAX_FILES:,} files or {MAX_BYTES // MEGABYTE} MB"

@@ -70,7 +70,7 @@ def scored(
         lines = lines or [f"The test `{name}` failed." for name in failed]
         lines = remarks.repairs if remarks.is_missing else lines
         yield {
-            "name": question + " (needs a marker)" * bool(doubts),
+            "name": f"{question} (needs a marker)" if doubts else question,
             "score": round(score, 2),
             "max_score": points,
             "output": _text([*doubts, _WITHHELD * bool(doubts), *lines]),

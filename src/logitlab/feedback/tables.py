@@ -48,7 +48,8 @@ def grades_table(assignment: Assignment, standings: Iterable[Standing]) -> bytes
             "" if not standing.marks else "pending" if m.pending else figure(m.score) for m in cells
         ]
         notes = [*standing.flags, *standing.reopened, *standing.overrides, *standing.repairs]
-        notes += [f"In a group with {', '.join(standing.partners)}."] * bool(standing.partners)
+        if standing.partners:
+            notes.append(f"In a group with {', '.join(standing.partners)}.")
         rows.append([*row, " ".join(filter(None, [*notes, standing.lateness]))])
     return as_csv(rows)
 

@@ -61,7 +61,7 @@ class ContainerWorker(BaseWorker):
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self._log.seek(0)
             said = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            cause = f" ({said or error})" * bool(said or str(error))
+            cause = f" ({said or error})" if said or str(error) else ""
             outcome = Outcome(problem=f"the grader's container stopped{cause}", our_fault=True)
         return outcome
 

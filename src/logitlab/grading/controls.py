@@ -91,12 +91,14 @@ class Control:
         for node in list(ast.walk(module)):
             for part in ("body", "orelse", "finalbody"):
                 if isinstance(block := getattr(node, part, None), list):
-                    setattr(node, part, [new for old in block for new in self._with_probes(old)])
+                    setattr(
+                        node, part, [new for old in block for new in self._with_variations(old)]
+                    )
         spying = ast.parse(f"with {doubles.NAME}.spying(globals(), {self._spied!r}): pass")
         spying.body[0].body += module.body  # type: ignore[attr-defined]
         return "\n".join(
             [
-                f"{doubles.NAME} = __import__('sys').modules[{doubles.__name__!r}].Probes()",
+                f"{doubles.NAME} = __import__('sys').modules[{doubles.__name__!r}].Variations()",
                 ast.unparse(ast.fix_missing_locations(spying)),
                 # A hook that picks out tests by their text must pick out the control too.
                 *(f"# {line}" for line in self._test.splitlines()),
@@ -104,18 +106,18 @@ class Control:
             ]
         )
 
-    def _with_probes(self, statement: ast.stmt) -> list[ast.stmt]:
+    def _with_variations(self, statement: ast.stmt) -> list[ast.stmt]:
         if isinstance(statement, ast.Assert):
-            return [statement, *self._probes(ast.Assert(statement.test))]
+            return [statement, *self._variations(ast.Assert(statement.test))]
         if isinstance(statement, ast.Expr):
-            return [statement, *self._probes(statement)]
+            return [statement, *self._variations(statement)]
         if isinstance(statement, ast.If):  # Whichever way it goes is a check that has just held.
             opposite = ast.UnaryOp(ast.Not(), statement.test)
-            statement.body[:0] = self._probes(ast.Assert(statement.test))
-            statement.orelse[:0] = self._probes(ast.Assert(opposite))
+            statement.body[:0] = self._variations(ast.Assert(statement.test))
+            statement.orelse[:0] = self._variations(ast.Assert(opposite))
         return [statement]
 
-    def _probes(self, check: ast.Assert | ast.Expr) -> Iterator[ast.stmt]:
+    def _variations(self, check: ast.Assert | ast.Expr) -> Iterator[ast.stmt]:
         root = check.test if isinstance(check, ast.Assert) else check.value
         for site in self._find(root, wanted=True, is_lazy=False):
             number = len(self._sites)
@@ -184,10 +186,10 @@ _SIZES = ("abs", "fabs", "absolute", "norm", "max", "amax", "sum", "mean", "sqrt
 
 
 def _marked(check: ast.stmt, operands: list[ast.expr]) -> ast.AST:
-    """A copy of a check in which the probes see, and can change, each of these operands."""
-    probe = ast.parse(f"{doubles.NAME}.operand", mode="eval").body
+    """A copy of a check in which the variations see, and can change, each of these operands."""
+    seen = ast.parse(f"{doubles.NAME}.operand", mode="eval").body
     wrapped: Mapping[int, ast.expr] = {
-        id(operand): ast.Call(probe, [ast.Constant(position), operand], [])
+        id(operand): ast.Call(seen, [ast.Constant(position), operand], [])
         for position, operand in enumerate(operands)
     }
     return copy.deepcopy(check, dict(wrapped))

@@ -193,8 +193,8 @@ class NotebookGrader:
                 if outputs.obstacle is Obstacle.LIBRARY:
                     remarks.doubts[name] = _LACKING.format(name)
                 causes = [refused[n] for n in sorted(needs(slot.cell["source"]) & refused.keys())]
-                for cause in [name] * (outputs.obstacle is Obstacle.SANDBOX) + causes:
-                    remarks.doubts[name] = _REFUSED.format(cause)
+                if causes or outputs.obstacle is Obstacle.SANDBOX:
+                    remarks.doubts[name] = _REFUSED.format(causes[-1] if causes else name)
         return remarks
 
     def _rivals(self, rebuilt: Rebuilt, scores: dict[str, float], start: Start) -> dict[str, str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import logitlab
+from logitlab.errors import listed
 from logitlab.files import walk
 from logitlab.grading.process import StudentProcess
 from logitlab.sandbox import policy
@@ -42,10 +43,10 @@ def objection(nursery: Nursery, home: Path) -> str:
             "other users (`chmod o-rwx` and `chmod o-w`), and leave Python open to them."
         )
     problems = [f"could {breach}" for breach in breaches]
-    problems += [f"could not import its libraries ({lacking})"] * bool(lacking)
-    listed = "".join(f"\n  {problem}" for problem in problems)
+    if lacking:
+        problems.append(f"could not import its libraries ({lacking})")
     heading = "The sandbox failed its probes, so nothing was graded. A confined process:"
-    return listed and f"{heading}{listed}\n{advice} {_OTHER_WAYS}"
+    return f"{heading}{listed(problems)}\n{advice} {_OTHER_WAYS}" if problems else ""
 
 
 def _secrets(limits: Limits) -> Iterator[Path]:

@@ -15,13 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logitlab.errors import LogitlabError
+from logitlab.files import CACHES, CLUTTER
 
 MAX_ENTRIES = 100_000
 MAX_TOTAL_BYTES = 8 << 30
 MAX_FILE_BYTES = 500 << 20
 MAX_DEPTH = 20
-_CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints", ".git"}
-_CLUTTER |= {".venv", "venv", "site-packages", "__pycache__", "node_modules"}
+_CLUTTER = {*CACHES, *CLUTTER, "Thumbs.db", "desktop.ini", "site-packages", "node_modules"}
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,7 @@ def upload(table: Table, assignments: list[str], title: str | None) -> Upload:
 
     def refusal(row: Row) -> str:
         is_locked = table.get(row, "gradecanbechanged").casefold() == "no"
-        return "the grade is locked in Moodle" * is_locked
+        return "the grade is locked in Moodle" if is_locked else ""
 
     kept = [n for n, name in enumerate(table.header) if heading(name) not in _LEFT_AS_THEY_ARE]
     return Upload(table, kept, column, lambda row: table.get(row, "maximumgrade"), refusal, True)

@@ -104,7 +104,8 @@ def _section(desks: Desks) -> dict[str, Any]:
                 left.wrong += causes != [NOT_ANSWERED] and all(
                     mark.manual is None for mark in marks
                 )
-        found += [left] * bool(left.total and (part.points or left.waiting or left.flagged))
+        if left.total and (part.points or left.waiting or left.flagged):
+            found.append(left)
     attempts = book.attempts()
     submitters = book.course.submitters(book.assignment.name)
     ungraded = sum(who not in attempts or bool(attempts[who].problem) for who in submitters)

@@ -9,7 +9,7 @@ from functools import cached_property
 from logitlab.model.assignment import Role, Slot, Template
 from logitlab.model.rubric import Rubric, split_rubric
 
-_DELIMITER = re.compile(r"(?m)^\W*(BEGIN|END) (SOLUTION|MARK SCHEME)\W*$\n?")
+DELIMITER = re.compile(r"(?m)^[^\w\n]*(BEGIN|END) (SOLUTION|MARK SCHEME)[^\w\n]*$\n?")
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ class Part:
     def model_answer(self) -> str:
         """For a task, its mark scheme."""
         if self.home is None or self.is_tested:
-            return self.excerpt(_DELIMITER.sub("", self.home.key)) if self.home else ""
+            return self.excerpt(DELIMITER.sub("", self.home.key)) if self.home else ""
         text = split_rubric(self.home.key)[0]
         if self.home.is_task:
             shown = set(self.home.released.split("\n")) - {""}
             text = "\n".join(line for line in text.split("\n") if line not in shown)
-        return _DELIMITER.sub("", text).strip()
+        return DELIMITER.sub("", text).strip()
 
     @property
     def written_rubric(self) -> Rubric:

@@ -143,7 +143,8 @@ class _Search:
         if abs(constant) < 1e-4 and not factor.words:
             return Diagnosis(f"{term} is missing", f"{subject} is missing.")
         changes = [*_constant_in_words(abs(constant)), *factor.words]
-        changes += ["given the opposite sign"] * bool(constant < 0)
+        if constant < 0:
+            changes.append("given the opposite sign")
         how = " and ".join(changes or ["multiplied by a constant close to 1"])
         name = "wrong factor" if term == "your result" else f"wrong factor in {term}"
         return Diagnosis(name, f"{subject} is the right one, {how}.", self._question.slip_share)
@@ -170,5 +171,6 @@ def _factors(question: Question, numbers: _Numbers) -> Iterator[_Factor]:
             for size, power in zip(sizes, powers, strict=True):
                 values = values * np.array(size.values, float) ** power
                 what = f"the square of {size.words}" if abs(power) == 2 else size.words
-                words += [f"{'multiplied' if power > 0 else 'divided'} by {what}"] * bool(power)
+                if power:
+                    words.append(f"{'multiplied' if power > 0 else 'divided'} by {what}")
             yield _Factor(numbers.spread(values), words)

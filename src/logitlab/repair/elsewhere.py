@@ -59,7 +59,8 @@ def _misplaced(placement: Placement) -> Iterator[tuple[Slot, str]]:
             elif home and not any(name in binds(text) for text in code):
                 if parse(home.source).errors or "*" in binds(home.source):
                     continue
-                yield from [(slot, name)] * bool(definitions(home.source))
+                if definitions(home.source):
+                    yield slot, name
             elif (
                 not any(real_definitions(p, name, template) for p in placement.own)
                 and not (home and not written)

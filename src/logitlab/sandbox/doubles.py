@@ -43,8 +43,8 @@ class _Skip(Exception):
         self.verdict = verdict
 
 
-class Probes:
-    """`for _ in doubles.site(...): with probes: <the check>` tries each operand in turn."""
+class Variations:
+    """`for _ in doubles.site(...): with variations: <the check>` tries each operand in turn."""
 
     def __init__(self) -> None:
         self.visits: set[tuple[int, tuple[int, ...]]] = set()

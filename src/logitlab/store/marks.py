@@ -68,7 +68,7 @@ class Marks:
         self._names = {graded[slot.grade_id]: slot.grade_id for slot in part.slots}
         self.cell_id: str = graded[part.id]
         self._home_id = commented.get(part.home.grade_id) if part.home else None
-        self._prefix = f"`{part.name}`: " * part.shares_its_home
+        self._prefix = f"`{part.name}`: " if part.shares_its_home else ""
 
     def read(
         self, db: Connection, rubric: Rubric, sheets: Collection[str] | None = None
@@ -169,8 +169,11 @@ class Marks:
         if bool(marking.flag) != bool(entry.marking.flag):
             _update_flag(db, entry.sheet)
         what = f"gave {score:g}" if marking.is_marked else "left it unmarked"
-        what += f", with the comment: {marking.comment}" * bool(marking.comment)
-        self.log(db, entry.sheet, who, what + f" (flagged: {marking.flag})" * bool(marking.flag))
+        if marking.comment:
+            what += f", with the comment: {marking.comment}"
+        if marking.flag:
+            what += f" (flagged: {marking.flag})"
+        self.log(db, entry.sheet, who, what)
 
     def log(self, db: Connection, sheet: str | None, who: str, what: str) -> None:
         values = {"cell_id": self.cell_id, "sheet_id": sheet, "who": who, "at": now(), "what": what}

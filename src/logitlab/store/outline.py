@@ -42,7 +42,7 @@ class BuiltCell:
     def kinds(self) -> list[str]:
         """The rows that nbgrader keeps for it in `base_cell`."""
         scored = [] if self.points is None else ["TaskCell" if self.is_task else "GradeCell"]
-        return scored + ["SolutionCell"] * self.is_answer
+        return [*scored, "SolutionCell"] if self.is_answer else scored
 
 
 @dataclass

@@ -153,7 +153,7 @@ class Sheet:
 
 def _note(is_blank: bool, earlier: dict[str, dict[str, Any]]) -> str | None:
     """What the formgrader shows in an empty comment box."""
-    notes = ["No response."] * is_blank
+    notes = ["No response."] if is_blank else []
     for row in list(earlier.values())[-1:]:
         mark = "no mark" if row["manual_score"] is None else f"the mark {row['manual_score']:g}"
         comment = f" and the comment: {row['manual_comment']}" if row["manual_comment"] else "."

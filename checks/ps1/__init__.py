@@ -1,6 +1,6 @@
 """The questions of ps1, and the reference inputs that its hidden cells name."""
 
-from labkit import bfgs
+from labkit import minimise
 
 from checks import key, sigmoid
 from checks.cases import data, with_ones
@@ -12,5 +12,5 @@ _markers, _malaria = data("malaria")
 _tests, _infected = data("leishmaniosis")
 
 MALARIA = {"X": with_ones(_markers), "y": _malaria}
-OPTIMUM = bfgs(lambda t: (key.cost(t, **MALARIA), key.gradient(t, **MALARIA)), MALARIA["X"])
+OPTIMUM = minimise(lambda t: (key.cost(t, **MALARIA), key.gradient(t, **MALARIA)), MALARIA["X"])
 DOGS = {"X": key.map_feature(_tests[:, 0], _tests[:, 1]), "y": _infected}

@@ -6,18 +6,19 @@ You do not need to read it, and changes to it are not used in grading.
 import builtins
 import copy
 import csv
+import functools
 import itertools
 import json
 import math
 import numbers
 import re
 import traceback
-from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.polynomial import polygrid2d
 from numpy.typing import NDArray
 from scipy.optimize import minimize
@@ -35,10 +36,17 @@ class BadData(ValueError):
 
 def load(path: str) -> tuple[Array, Array]:
     """The features and the labels of a CSV file whose last column is the label, 0 or 1."""
-    lines = Path(path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    table = _table(f"data/{Path(path).name}", text).copy()
+    return table[:, :-1], table[:, -1]
+
+
+@functools.cache
+def _table(name: str, content: str) -> Array:
+    lines = content.splitlines()
     filled = [text for text in lines if text.strip()]
     usual = (s for s in ";\t" if 2 * sum(s in text for text in filled) > len(filled))
-    name, rows = f"data/{Path(path).name}", dict[int, list[float]]()
+    rows: dict[int, list[float]] = {}
     for line, cells in enumerate(csv.reader(lines, delimiter=next(usual, ",")), start=1):
         while cells and not cells[-1].strip():
             cells.pop()
@@ -51,14 +59,14 @@ def load(path: str) -> tuple[Array, Array]:
                 raise BadData(f"{name}, line {line}: {cell!r} is not a number. Mend or remove it.")
     if not rows:
         raise BadData(f"{name} has no rows of numbers.")
-    ((width, _),) = Counter(map(len, rows.values())).most_common(1)
+    widths = [len(row) for row in rows.values()]
+    width = max(dict.fromkeys(widths), key=widths.count)
     for line, row in rows.items():
         if len(row) != width:
             raise BadData(f"{name}, line {line} has {len(row)} values, but others have {width}.")
         if row[-1] not in (0, 1):
             raise BadData(f"{name}, line {line} ends in {row[-1]:g}, but a label is 0 or 1.")
-    table = np.array(list(rows.values()))
-    return table[:, :-1], table[:, -1]
+    return np.array(list(rows.values()))
 
 
 def _cell_value(cell: str) -> float:
@@ -83,22 +91,29 @@ def vector(value: Any) -> Array:
     return np.asarray(value, float).ravel()
 
 
-def bfgs(
+def minimise(
     objective: Callable[[Array], Any], X: Array, lam: float = 0, tolerance: float = 1e-7
 ) -> Array:
-    """Minimise from zero with SciPy's BFGS. `objective(theta)` gives the cost and the gradient."""
+    """Go downhill from zero with SciPy. `objective(theta)` gives the cost and the gradient."""
+    m, n = X.shape
+    penalty = lam * (np.arange(n) > 0)
+    floor = np.diag(penalty + 1e-11 * (X * X).sum(axis=0) + 1e-30)  # Columns may repeat, or be 0.
 
     def tidied(theta: Array) -> tuple[float, Array]:
         cost, gradient = objective(theta.copy())
-        cost = number(cost)
-        return cost if np.isfinite(cost) else 1e10, vector(gradient)
+        cost, gradient = number(cost), vector(gradient)
+        return (cost, gradient) if math.isfinite(cost + gradient.sum()) else (1e10, np.zeros(n))
 
-    # A first guess at the curvature saves most iterations, whatever the scale of the features.
-    m, n = X.shape
-    guess = np.linalg.inv((X.T @ X / 4 + (lam + 1e-3) * np.eye(n)) / m)
-    options = {"maxiter": 1500, "gtol": tolerance, "hess_inv0": (guess + guess.T) / 2}
+    def curvature(theta: Array) -> Any:
+        """With this, a fit takes about ten steps, whatever the scale of the features."""
+        rows = X / (2 * np.cosh(X @ theta / 2))[:, None]
+        return (rows.T @ rows + floor) / m
+
+    reach = {"initial_trust_radius": 100, "max_trust_radius": 1e12}
+    options = {"maxiter": 30, "gtol": tolerance, **reach}
     with np.errstate(all="ignore"):
-        return vector(minimize(tidied, np.zeros(n), jac=True, method="BFGS", options=options).x)
+        found = minimize(tidied, np.zeros(n), (), "dogleg", True, curvature, options=options)
+    return vector(found.x)
 
 
 class CheckFailed(AssertionError):
@@ -342,7 +357,7 @@ def plot_grid(
     scores = np.asarray(scores, float)
     if scores.shape != (len(v), len(u)):
         raise ValueError(f"The grid has shape {scores.shape} instead of {(len(v), len(u))}.")
-    grid = [u, v, scores.round(4).astype(np.float16) + 0]
+    grid = [u, v, scores.round(3) + 0.0]
     _scatter([points, y > 0, list(labels), True], title, None, grid)
 
 
@@ -386,8 +401,21 @@ def _scatter(figure: Any, data: list[Any], title: str, theta: Any, grid: Any) ->
         u, v = (np.linspace(low, high, 120) for low, high in (axes.get_xlim(), axes.get_ylim()))
         grid = u, v, polygrid2d(u, v, weights).T
     if grid is not None and grid[2].min() < 0 < grid[2].max():
-        axes.contour(*grid[:2], np.clip(grid[2], -6e4, 6e4), [0], colors=_GREEN)
+        axes.contour(*_finer(*grid), [0], colors=_GREEN)
     return f"Scatter plot of {labels[1]} against {labels[0]}. {title}"
+
+
+def _finer(u: Array, v: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """A coarse grid, filled in from the polynomial that passes through its scores."""
+    if max(scores.shape) > 16:
+        return u, v, scores
+
+    def spread(count: int) -> Any:
+        coarse, fine = (chebvander(np.linspace(-1, 1, n), count - 1) for n in (count, 120))
+        return fine @ np.linalg.inv(coarse)
+
+    across, down = spread(len(u)), spread(len(v))
+    return across @ u, down @ v, down @ scores @ across.T
 
 
 _scatter.backdrop = _points

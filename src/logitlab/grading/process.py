@@ -17,6 +17,7 @@ from logitlab.grading.outputs import Budget, Outputs
 from logitlab.model.results import Obstacle
 from logitlab.repair.names import without_demonstrations
 from logitlab.sandbox.cells import CellReply, CellRequest, Pinning
+from logitlab.sandbox.compiling import compiled
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.nursery import Child, Nursery, SandboxFault
 from logitlab.sandbox.watchdog import OverLimit, OverTime
@@ -119,11 +120,11 @@ class StudentProcess:
 
     def _run(self, cell: CellRequest) -> CellReply:
         token = secrets.randbits(48)  # Code that forges a reply blindly cannot give it back.
+        code = b"" if cell.is_own else compiled(cell.source)
+        request = vars(cell) | {"draws": self.draws, "pinning": int(self.pinning), "code": code}
         self._printing = self.outputs
         try:
-            answer = self._insist(
-                "run", token, vars(cell) | {"draws": self.draws, "pinning": int(self.pinning)}
-            )
+            answer = self._insist("run", token, request)
         finally:
             self._printing = None
         with contextlib.suppress(msgspec.ValidationError):

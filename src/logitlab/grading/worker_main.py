@@ -20,7 +20,7 @@ from logitlab.grading import selftest
 from logitlab.grading.grader import Grader
 from logitlab.grading.workers import Posting
 from logitlab.model.results import Outcome
-from logitlab.sandbox import warm
+from logitlab.sandbox import preloading, warm
 from logitlab.sandbox.limits import MEGABYTE
 from logitlab.sandbox.nursery import Nursery, SandboxFault
 from logitlab.sandbox.shell import StudentShell
@@ -77,6 +77,8 @@ def _work(pipe: Connection, lifeline: int, posting: Posting, shell: StudentShell
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if posting.core is not None:
         os.sched_setaffinity(0, {posting.core})
+        with contextlib.suppress(OSError):  # Or each message would at once wake its reader.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     with (
         contextlib.suppress(EOFError, ConnectionError, _Terminated),
         tempfile.TemporaryDirectory(prefix="logitlab-", dir=posting.temporary) as home,
@@ -95,14 +97,16 @@ def _work(pipe: Connection, lifeline: int, posting: Posting, shell: StudentShell
 
 def main() -> None:
     """Fork a worker for each pair of descriptors that comes, until the command has gone."""
-    control, shell = socket.socket(fileno=int(sys.argv[1])), warm.warm_up()
-    warm.load(["logitlab.questions"], shell)  # Here once, rather than by each worker's first test.
+    control, shell = socket.socket(fileno=int(sys.argv[1])), preloading.warm_up()
+    preloading.load(
+        ["logitlab.questions"], shell
+    )  # Here once, rather than by each worker's first test.
     shutil.rmtree(os.environ["HOME"], ignore_errors=True)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 2)[1]:
         with contextlib.suppress(EOFError, ConnectionError), Connection(descriptors[0]) as pipe:
             posting: Posting = pipe.recv()
-            warm.load(posting.modules, shell)
+            preloading.load(posting.modules, shell)
             if os.fork() == 0:
                 try:
                     control.close()

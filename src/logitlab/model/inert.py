@@ -5,6 +5,7 @@ The formgrader puts both into the instructor's browser as they are.
 
 import base64
 import re
+import string
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +13,7 @@ import nh3
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif")
 _MAX_HTML = 1 << 18
-_BASE64 = re.compile(r"[A-Za-z0-9+/=\s]*")
+_BASE64 = f"{string.ascii_letters}{string.digits}+/={string.whitespace}".encode()
 _PLAIN_TAGS = "b|i|u|em|strong|sub|sup|br|br ?/|p|pre|code|ul|ol|li"
 _OPENS_A_TAG = re.compile(rf"<(?=[A-Za-z/!?])(?!/?(?:{_PLAIN_TAGS})>)")
 _ACTIVE_TEX = re.compile(r"\\(?=href|require|style|class|cssId|unicode|mmlToken|csname)")
@@ -43,7 +44,8 @@ def images(data: Mapping[str, Any]) -> dict[str, str]:
     return {
         mime: image
         for mime in IMAGE_TYPES
-        if isinstance(image := data.get(mime), str) and _BASE64.fullmatch(image)
+        if isinstance(image := data.get(mime), str)
+        if image.isascii() and not image.encode().translate(None, _BASE64)
     }
 
 

@@ -35,6 +35,8 @@ class CellRequest:
     pinning: int = Pinning.NONE
     draws: bool = True
     """If not, no figure is drawn from here on."""
+    code: bytes = b""
+    """The same, compiled, if the judge could do that."""
 
 
 @dataclass

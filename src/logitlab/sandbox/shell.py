@@ -15,16 +15,18 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from matplotlib.figure import Figure
+from matplotlib_inline.backend_inline import flush_figures
 from traitlets.config import Config
 
 from logitlab.sandbox.absent import Absent, one_by_one
 from logitlab.sandbox.allowances import is_refusal
 from logitlab.sandbox.cells import OWN, CellReply, CellRequest, final_value
+from logitlab.sandbox.compiler import Compiler
+from logitlab.sandbox.compiling import as_run
 from logitlab.sandbox.figures import figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.scopes import Scopes
@@ -68,15 +70,10 @@ class _ResultHook(DisplayHook):
         self.shell.show("execute_result", format_dict)  # type: ignore[union-attr]
 
 
-class _Compiler(CachingCompiler):
-    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
-        self.cells = getattr(self, "cells", 0) + 1
-        return f"{CELL_PREFIX}{self.cells}>"
-
-
 class StudentShell(InteractiveShell):
     """Runs cells as a kernel would, and passes their output to `emit`."""
 
+    compile: Compiler
     emit: Callable[..., None]
     begin_statement: Callable[[int], None]
     _own_cells: set[str]
@@ -96,7 +93,7 @@ class StudentShell(InteractiveShell):
             config=config,
             display_pub_class=_Publisher,
             displayhook_class=_ResultHook,
-            compiler_class=_Compiler,
+            compiler_class=Compiler,
         )
         shell.reset_output(0)
         shell.scopes, shell.unreadable = Scopes(shell.user_ns), {}
@@ -138,6 +135,12 @@ class StudentShell(InteractiveShell):
         }
         self.emit({"output_type": kind, "data": texts})
 
+    def show_figures_inline(self) -> None:
+        self.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
+        self.draw_figures(True)
+        # After a cell, pyplot redraws what is still open. If figures are shown first, none is.
+        self.events.callbacks["post_execute"].sort(key=lambda call: call is not flush_figures)
+
     def draw_figures(self, is_wanted: bool) -> None:
         formatter = self.display_formatter.formatters["image/png"]  # type: ignore[union-attr]
         formatter.for_type(Figure, figure_png if is_wanted else lambda figure: None)
@@ -164,6 +167,8 @@ class StudentShell(InteractiveShell):
         is_pinned = cell.pinning and not cell.is_test
         if is_pinned:
             self.scopes.begin(cell)
+        elif not self.ast_transformers and self.ast_node_interactivity == "last_expr":
+            self.compile.offer(source, cell.code)
         self._has_failed = self._has_skipped_a_command = False
         with self._hooks_restored() if cell.is_own or cell.is_test else contextlib.nullcontext():
             result = self.run_cell(source, store_history=True)  # type: ignore[no-untyped-call]
@@ -220,7 +225,7 @@ class StudentShell(InteractiveShell):
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 if _MAY_BE_SPECIAL.search(raw_cell):
                     ast.parse(raw_cell)
-                return raw_cell.lstrip("\n") + "\n"
+                return as_run(raw_cell)
         return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
 
     def should_run_async(self, raw_cell: str, **options: Any) -> bool:
@@ -234,6 +239,9 @@ class StudentShell(InteractiveShell):
         """A student's cell goes on past a statement that fails. A cell that it runs does not."""
         cell, is_the_cell, self._is_next = self._cell, self._is_next, False
         run: Any = functools.partial(super().run_ast_nodes, **options)
+        for code in self.compile.ready.pop(cell_name, ()):
+            if await self.run_code(code, options["result"]):  # type: ignore[no-untyped-call]
+                return True
         if cell.is_own:
             self._own_cells.add(cell_name)
         if not (is_the_cell and (cell.is_own or (cell.pinning and not cell.is_test))):

@@ -5,8 +5,6 @@ It has an empty environment, and is never sent a cell or a test.
 
 import contextlib
 import ctypes
-import gc
-import importlib
 import json
 import os
 import random
@@ -16,8 +14,6 @@ import socket
 import sys
 import tempfile
 import time
-import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,56 +21,16 @@ import numpy as np
 import psutil
 
 from logitlab.sandbox import allowances
-from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.limits import MAX_OPEN_FILES, MEGABYTE, Limits
 from logitlab.sandbox.policy import Policy
+from logitlab.sandbox.preloading import load
 from logitlab.sandbox.server import Server
 from logitlab.sandbox.shell import StudentShell
 from logitlab.wire.channel import Channel
-from logitlab.wire.values import decode, encode
 
-_PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing scipy.optimize
-    scipy.special encodings.utf_8_sig csv logitlab.sandbox.doubles""".split()
-_FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
-_BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
-print(__import__('scipy').optimize.minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True).x)"""
-_ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _PR_SET_PDEATHSIG = 1
 _REAP_SECONDS = 1
 _prctl: Any = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
-
-
-def load(modules: Sequence[str], shell: StudentShell) -> None:
-    """Get ready to fork. A module that cannot be loaded is left for the notebook to fail on."""
-    before = len(sys.modules)
-    for name in modules:
-        if name not in sys.modules and not _ACTS_ON_IMPORT.intersection(name.split(".")):
-            with contextlib.suppress(BaseException), warnings.catch_warnings(action="ignore"):
-                importlib.import_module(name)
-    shell.reset_output(0)
-    if len(sys.modules) > before:
-        gc.freeze()
-
-
-def warm_up() -> StudentShell:
-    gc.disable()  # Loading makes little garbage, and much for the collector to look through.
-    shell = StudentShell.start()
-    shell.emit = shell.begin_statement = lambda _: None
-    shell.enable_matplotlib("inline")  # type: ignore[no-untyped-call]
-    shell.draw_figures(True)
-    load(_PRELOADED, shell)
-    # Whatever a first cell and a first figure load lazily is loaded here, once.
-    shell.run(CellRequest(_FIRST_CELL, True))
-    # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
-    for _ in range(10):
-        shell.run(CellRequest(_BUSY_CELL, True))
-        decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
-    shell.history_manager.reset(new_session=False)  # type: ignore[union-attr]
-    shell.execution_count = 1
-    gc.freeze()
-    gc.set_threshold(20_000)
-    gc.enable()
-    return shell
 
 
 def _caps(limits: Limits) -> dict[int, int]:

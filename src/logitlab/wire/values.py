@@ -4,6 +4,7 @@ import collections
 import datetime
 import decimal
 import fractions
+import functools
 import math
 import re
 from collections.abc import Callable
@@ -98,90 +99,120 @@ def _refuse(value: Any) -> list[Any]:
 
 def encode(value: Any, refer: Callable[[Any], list[Any]] = _refuse) -> tuple[bytes, bytes]:
     """The structure and array bytes of `value`. `refer` describes whatever is not plain data."""
-    arrays = bytearray()
-
-    def take_apart(item: Any) -> tuple[int, list[Any]]:
-        if type(item) is not np.ndarray:
-            if is_custom(item):
-                return _REFERENCE, refer(item)
-            if table := tables.take_apart(item):
-                return _TABLE, table
-        if isinstance(item, np.ndarray | np.generic):
-            array = np.asarray(item)
-            if array.dtype == object:
-                return _OBJECT_ARRAY, [list(array.shape), list(array.flat)]
-            if _DTYPE.fullmatch(array.dtype.str):
-                if len(arrays) + array.nbytes > MAX_ARRAY_BYTES:
-                    raise WireError("the arrays are too large to send")
-                arrays.extend(array.tobytes())
-                form = 2 if isinstance(item, np.matrix) else int(isinstance(item, np.ndarray))
-                return _ARRAY, [array.dtype.str, list(array.shape), form]
-        if isinstance(item, tuple) and hasattr(item, "_fields"):
-            return _NAMED_TUPLE, [type(item).__name__, list(item._fields), list(item)]
-        for code, (kind, parts, _) in enumerate(_KINDS):
-            if isinstance(item, kind):
-                return code, parts(item)
-        return _REFERENCE, refer(item)
-
-    def pack(item: Any, depth: int) -> bytes:
-        def extend(inner: Any) -> msgpack.ExtType:
-            code, parts = take_apart(inner)
-            return msgpack.ExtType(code, pack(parts, depth + 1))
-
-        if depth > MAX_DEPTH:
-            raise WireError("the value is nested too deeply to send")
-        packer = msgpack.Packer(
-            default=extend, strict_types=True, unicode_errors="replace", buf_size=256
-        )
-        packed: bytes = packer.pack(item)
-        return packed
-
-    try:
-        structure = pack(value, 0)
-    except (ValueError, RecursionError) as error:
-        raise WireError(str(error)) from error
-    if len(structure) > MAX_STRUCTURE_BYTES:
-        raise WireError("the value is too large to send")
-    return structure, bytes(arrays)
+    return _Encoder(refer).encode(value)
 
 
 def decode(structure: bytes, arrays: bytes, resolve: Callable[..., Any] = _refuse) -> Any:
     """The value that `encode` was given. Any other input raises `WireError`."""
-    offset = 0
-
-    def array(dtype: str, shape: list[int], form: int) -> Any:
-        nonlocal offset
-        if not _DTYPE.fullmatch(dtype):
-            raise WireError("not a plain array")
-        flat = np.frombuffer(arrays, dtype, math.prod(_checked(shape)), offset)
-        offset += flat.nbytes
-        result = flat.reshape(shape).copy()
-        return result.view(np.matrix) if form == 2 else result if form else result[()]
-
-    def unpack(data: bytes, depth: int) -> Any:
-        def build(code: int, payload: bytes) -> Any:
-            parts = _list(unpack(payload, depth + 1))
-            if code == _ARRAY:
-                return array(*parts)
-            if code == _OBJECT_ARRAY:
-                return np.fromiter(_list(parts[1]), object).reshape(_checked(parts[0]))
-            if code == _NAMED_TUPLE:
-                return _named_tuple(*parts)
-            if code == _TABLE:
-                return tables.build(*parts)
-            if code == _REFERENCE:
-                return resolve(*parts)
-            _, take_apart, make = _KINDS[code]
-            return make(*(map(_list, parts) if take_apart in (_listed, _pairs) else parts))
-
-        if depth > MAX_DEPTH:
-            raise WireError("nested too deeply")
-        return msgpack.unpackb(data, ext_hook=build, strict_map_key=False)
-
     try:
-        return unpack(structure, 0)
+        return _Decoder(arrays, resolve).unpack(structure)
     except Exception as error:
         raise WireError(f"not a message: {type(error).__name__}") from error
+
+
+class _Encoder:
+    def __init__(self, refer: Callable[[Any], list[Any]]) -> None:
+        self._refer, self._arrays, self._depth = refer, bytearray(), 0
+
+    def encode(self, value: Any) -> tuple[bytes, bytes]:
+        try:
+            structure = self._pack(value)
+        except (ValueError, RecursionError) as error:
+            raise WireError(str(error)) from error
+        if len(structure) > MAX_STRUCTURE_BYTES:
+            raise WireError("the value is too large to send")
+        return structure, bytes(self._arrays)
+
+    def _pack(self, item: Any) -> bytes:
+        if self._depth > MAX_DEPTH:
+            raise WireError("the value is nested too deeply to send")
+        self._depth += 1
+        packed: bytes = msgpack.Packer(
+            default=self._extend, strict_types=True, unicode_errors="replace", buf_size=256
+        ).pack(item)
+        self._depth -= 1
+        return packed
+
+    def _extend(self, item: Any) -> msgpack.ExtType:
+        kind: Any = type(item)
+        if kind is np.ndarray or (
+            issubclass(kind, np.ndarray | np.generic) and not is_custom(item)
+        ):
+            array = np.asarray(item)
+            if header := _array_header(array.dtype, array.shape, kind):
+                if len(self._arrays) + array.nbytes > MAX_ARRAY_BYTES:
+                    raise WireError("the arrays are too large to send")
+                self._arrays += array.tobytes()
+                return header
+        code, parts = self._take_apart(item)
+        return msgpack.ExtType(code, self._pack(parts))
+
+    def _take_apart(self, item: Any) -> tuple[int, list[Any]]:
+        kind: Any = type(item)
+        if is_custom(item):
+            return _REFERENCE, self._refer(item)
+        if issubclass(kind, np.ndarray) and item.dtype == object:
+            return _OBJECT_ARRAY, [list(item.shape), list(np.asarray(item).flat)]
+        if issubclass(kind, tuple) and hasattr(item, "_fields"):
+            return _NAMED_TUPLE, [kind.__name__, list(item._fields), list(item)]
+        if table := tables.take_apart(item):
+            return _TABLE, table
+        if (code := _code_of(kind)) is not None:
+            return code, _KINDS[code][1](item)
+        return _REFERENCE, self._refer(item)
+
+
+@functools.lru_cache(maxsize=256)
+def _code_of(kind: type) -> int | None:
+    return next((code for code, row in enumerate(_KINDS) if issubclass(kind, row[0])), None)
+
+
+@functools.lru_cache(maxsize=1024)
+def _array_header(dtype: Any, shape: tuple[int, ...], kind: type) -> msgpack.ExtType | None:
+    """None unless an array like this is nothing but its bytes."""
+    if not _DTYPE.fullmatch(dtype.str):
+        return None
+    form = 2 if issubclass(kind, np.matrix) else int(issubclass(kind, np.ndarray))
+    return msgpack.ExtType(_ARRAY, msgpack.packb([dtype.str, shape, form]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _read_header(header: bytes) -> tuple[Any, tuple[int, ...], int]:
+    dtype, shape, form = _list(msgpack.unpackb(header))
+    if len(header) > 256 or not _DTYPE.fullmatch(dtype):
+        raise WireError("not a plain array")
+    return np.dtype(dtype), tuple(_checked(shape)), form
+
+
+class _Decoder:
+    def __init__(self, arrays: bytes, resolve: Callable[..., Any]) -> None:
+        self._arrays, self._resolve, self._offset, self._depth = arrays, resolve, 0, 0
+
+    def unpack(self, data: bytes) -> Any:
+        if self._depth > MAX_DEPTH:
+            raise WireError("nested too deeply")
+        self._depth += 1
+        value = msgpack.unpackb(data, ext_hook=self._build, strict_map_key=False)
+        self._depth -= 1
+        return value
+
+    def _build(self, code: int, payload: bytes) -> Any:
+        if code == _ARRAY:
+            dtype, shape, form = _read_header(payload)
+            array = np.ndarray(shape, dtype, self._arrays, self._offset).copy()
+            self._offset += array.nbytes
+            return array.view(np.matrix) if form == 2 else array if form else array[()]
+        parts = _list(self.unpack(payload))
+        if code == _REFERENCE:
+            return self._resolve(*parts)
+        if code == _OBJECT_ARRAY:
+            return np.fromiter(_list(parts[1]), object).reshape(_checked(parts[0]))
+        if code == _NAMED_TUPLE:
+            return _named_tuple(*parts)
+        if code == _TABLE:
+            return tables.build(*parts)
+        _, take_apart, make = _KINDS[code]
+        return make(*(map(_list, parts) if take_apart in (_listed, _pairs) else parts))
 
 
 def _checked(shape: list[int]) -> list[int]:

@@ -20,15 +20,27 @@ def _run(kind: Any, start: Array | None, X: Array, t: Array, **settings: Any) ->
 def _fitted(kind: Any, start: Array | None, X: Array, t: Array, **settings: Any) -> Any:
     """The parameters and what was returned, forgiving a bias in front and one step too many."""
     found, returned = _run(kind, start, X, t, **settings)
-    settled, _ = _run(LogisticReg, start, X, t, **settings)
-    later, _ = _run(LogisticReg, settled, X, t, **settings | {"max_iters": 1})
-    unstopped, _ = _run(LogisticReg, start, X, t, **settings | {"eps": 0})
+    settled, later, unstopped = _of_the_key(start, X, t, settings)
     is_one_late = _same(found, later) and not _same(settled, unstopped)
     if isinstance(returned, tuple):
         returned = "a tuple"
     elif any(_same(returned, np.roll(found, shift)) for shift in (0, 1)):
         returned = f"the same, in shape {np.shape(returned)}"
     return settled if is_one_late else found, returned
+
+
+_known: dict[str, list[Array]] = {}
+
+
+def _of_the_key(start: Array | None, X: Array, t: Array, settings: Case) -> list[Array]:
+    """Where the key stops, where one more step takes it, and where it ends if it never stops."""
+    case = repr([None if start is None else start.tolist(), X.tobytes(), t.tobytes(), settings])
+    if case not in _known:
+        settled, _ = _run(LogisticReg, start, X, t, **settings)
+        later, _ = _run(LogisticReg, settled, X, t, **{**settings, "max_iters": 1})
+        unstopped, _ = _run(LogisticReg, start, X, t, **{**settings, "eps": 0})
+        _known[case] = [settled, later, unstopped]
+    return _known[case]
 
 
 def _same(values: Any, parameters: Array) -> bool:

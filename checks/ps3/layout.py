@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from checks.key import Array
-from checks.ps3.model import LogisticReg
+from checks.ps3.model import LogisticReg, once_for_each
 
 # While one method is being probed, a stand-in for it must not probe the other in turn.
 _probing: list[bool] = []
@@ -30,29 +30,35 @@ def _probe(model: Any) -> Iterator[int]:
 def bias_last(model: Any, grad: Any) -> Array:
     """One of this model's gradients, flat and with the bias last."""
     flat = np.asarray(grad, float).ravel()
-    if _probing:
-        return flat
+    return np.roll(flat, -1) if not _probing and _has_bias_first(model) else flat
+
+
+@once_for_each
+def _has_bias_first(model: Any) -> bool:
     with contextlib.suppress(Exception), _probe(model) as d:
         # With every feature zero, only the bias has a slope.
         slopes = np.ravel(model.compute_grad(np.zeros((2, d)), np.ones(2)))
-        if slopes[0] and not slopes[-1]:
-            return np.roll(flat, -1)
-    return flat
+        return bool(slopes[0] and not slopes[-1])
+    return False
 
 
-def _as_update_wants(model: Any, grad: Array) -> Array:
-    for shape in () if _probing else ((-1,), (-1, 1)):
+@once_for_each
+def _what_update_wants(model: Any) -> tuple[int, tuple[int, ...]]:
+    """How far to roll a gradient that has the bias last, and its shape."""
+    for shape in ((-1,), (-1, 1)):
         with contextlib.suppress(Exception), _probe(model) as d:
             model.update(np.eye(d + 1)[0].reshape(shape), 1.0)
             moved = np.append(*model.get_param())
             if len(moved) == d + 1 and np.count_nonzero(moved) == 1:
-                return np.roll(grad, 1 if moved[-1] else 0).reshape(shape)
-    return grad
+                return 1 if moved[-1] else 0, shape
+    return 0, (-1,)
 
 
-def compute_grad(model: Any, X: Array, t: Array) -> Array:
+def compute_grad(model: Any, X: Array, t: Array) -> Any:
     """A right `compute_grad` that suits the model's own `update`."""
-    return _as_update_wants(model, LogisticReg.compute_grad(model, X, t))
+    grad = LogisticReg.compute_grad(model, X, t)
+    shift, shape = (0, (-1,)) if _probing else _what_update_wants(model)
+    return np.roll(grad, shift).reshape(shape)
 
 
 def update(model: Any, grad: Any, lr: float = 0.001) -> None:

@@ -4,13 +4,16 @@ Its methods reach the parameters only through `get_param`, so they can stand in 
 """
 
 import contextlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from checks import cases, key
 from checks.cases import Case
 from checks.key import Array
+
+Found = TypeVar("Found")
 
 # Two of each number of features that an answer might have written into it.
 _SHAPES = [(7, 4), (1, 5), (4, 4), (5, 6), (2, 2), (70, 3), (2, 3)]
@@ -78,6 +81,19 @@ def make(kind: Any, weights: Array, bias: float) -> Any:
         model = kind.__new__(kind)
     model.set_param(weights.copy(), bias)
     return model
+
+
+def once_for_each(probe: Callable[..., Found]) -> Callable[..., Found]:
+    """A stand-in is called at every step of a fit, but need probe that model only once."""
+    latest: list[Any] = [None, None, None]
+
+    def remembered(model: Any, *facts: Any) -> Found:
+        if latest[0] is not model or latest[1] != facts:
+            latest[:] = model, facts, probe(model, *facts)
+        found: Found = latest[2]
+        return found
+
+    return remembered
 
 
 def _signed(case: Case) -> Case:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from checks.key import Array
+from checks.ps3.model import once_for_each
 
 State = dict[str, Any]
 _probing: list[bool] = []
@@ -18,24 +19,33 @@ def set_param(model: Any, weights: Array, bias: float) -> None:
         model.parameters = np.zeros(len(weights) + 1)
     state = _state(model)
     numbers = _flat(state)
-    places = np.arange(len(numbers))
-    if not _probing:
-        with _probe(model, state):
-            _store(model, state, places.astype(float))
-            places = np.append(*model.get_param()).astype(int)
+    places = np.arange(len(numbers)) if _probing else _where_read(model, _sizes(state))
     numbers[places] = np.append(weights, bias)
     _store(model, state, numbers)
 
 
 def get_param(model: Any) -> Any:
     state = _state(model)
-    numbers = _flat(state)[slice(None) if _probing else _where_stored(model, state)]
+    numbers = _flat(state)[slice(None) if _probing else _where_stored(model, _sizes(state))]
     return numbers[:-1], numbers[-1]
 
 
-def _where_stored(model: Any, state: State) -> list[int]:
+def _sizes(state: State) -> list[tuple[str, int]]:
+    return [(name, np.size(value)) for name, value in state.items()]
+
+
+@once_for_each
+def _where_read(model: Any, sizes: list[tuple[str, int]]) -> Any:
+    state = _state(model)
+    with _probe(model, state):
+        _store(model, state, np.arange(float(sum(size for _, size in sizes))))
+        return np.append(*model.get_param()).astype(int)
+
+
+@once_for_each
+def _where_stored(model: Any, sizes: list[tuple[str, int]]) -> list[int]:
     """The largest array holds the weights, with or without the bias."""
-    largest = max(map(np.size, state.values()))
+    state, largest = _state(model), max(size for _, size in sizes)
     for count in (largest, largest + 1):
         labels = np.arange(count) + 0.123
         with contextlib.suppress(Exception), _probe(model, state):

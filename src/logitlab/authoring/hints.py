@@ -4,7 +4,6 @@ import json
 
 from logitlab.errors import LogitlabError
 from logitlab.model.results import Rehearsed
-from logitlab.questions.errors import MEANINGS
 
 HINTS_FILE = "hints.json"
 
@@ -34,5 +33,7 @@ def hints_file(rehearsal: list[Rehearsed], with_mistakes: bool) -> dict[str, byt
             )
             if with_mistakes and entry not in entries:
                 entries.append(entry)
+    from logitlab.questions.errors import MEANINGS  # Only `build` needs to wait for NumPy.
+
     content = {"errors": [meaning[1:] for meaning in MEANINGS], "mistakes": known}
     return {HINTS_FILE: f"{json.dumps(content, ensure_ascii=False)}\n".encode()} if known else {}

@@ -1,33 +1,27 @@
 """Grading a class: workers compute, and this one process writes."""
 
-import errno
-import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from logitlab.authoring import proof
-from logitlab.course.database import back_up
 from logitlab.course.gradebook import Gradebook
 from logitlab.course.pages import Pages
+from logitlab.course.recording import Graded, prepare, record
 from logitlab.course.submissions import Submission, read_submission
-from logitlab.files import digest, mirror
 from logitlab.grading.pools import LocalPool, Pool, cores
 from logitlab.model.assignment import Assignment
 from logitlab.model.groups import with_groups
-from logitlab.model.notebooks import answer_digests
 from logitlab.model.results import Outcome
 from logitlab.model.standing import Standing
-from logitlab.repair.choose import own_files
-from logitlab.store import saving
-from logitlab.store.attempts import Attempt, save_attempt
-from logitlab.store.standings import stale_penalties
+from logitlab.store.attempts import Attempt
 
 Progress = Callable[[int, int], None]
 """Told how many submissions are done, and how many there are to do."""
 
-_BAD_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EILSEQ)
+_QUEUED, _MAX_QUEUED_BYTES = 6, 64 << 20
+_GATHERING_SECONDS = 0.6
 
 
 @dataclass
@@ -69,16 +63,17 @@ def grade_batch(
     if todo:
         progress(0, len(todo))
         with closing(_pool(book.assignment, len(todo), jobs, cluster)) as pool:
-            outcomes = _outcomes(book, pool, todo, meanwhile=pages.warm_up)
-            for done, (submission, outcome) in enumerate(outcomes, 1):
-                if done == 1:
-                    _prepare(book, [attempts[student] for student in todo if student in attempts])
-                earlier = attempts.pop(submission.student, Attempt())
-                standing = _save(book, pages, submission, outcome, earlier)
-                old = standings[standing.student]
-                standing.is_stand_in, standing.is_team = old.is_stand_in, old.is_team
-                standings[standing.student] = standing
-                progress(done, len(todo))
+            done = 0
+            for finished in _outcomes(book, pool, todo, meanwhile=pages.warm_up):
+                if not done:
+                    prepare(book, [attempts[student] for student in todo if student in attempts])
+                work = [Graded(s, out, attempts.pop(s.student, Attempt())) for s, out in finished]
+                for standing in record(book, pages, work):
+                    old = standings[standing.student]
+                    standing.is_stand_in, standing.is_team = old.is_stand_in, old.is_team
+                    standings[standing.student] = standing
+                    done += 1
+                    progress(done, len(todo))
     if todo and groups:
         standings = with_groups(standings, groups)
         pages.refresh({student: standings[student] for student in groups.keys() & standings.keys()})
@@ -103,82 +98,39 @@ def _pool(assignment: Assignment, count: int, jobs: int | None, cluster: str | N
 
 def _outcomes(
     book: Gradebook, pool: Pool, students: Iterable[str], meanwhile: Callable[[], None]
-) -> Iterator[tuple[Submission, Outcome]]:
-    """Keep the pool fed, with few submissions in memory. None comes before the key's proof."""
+) -> Iterator[list[tuple[Submission, Outcome]]]:
+    """Keep the pool fed, with few submissions in memory. None comes before the key's proof.
+
+    They come several at a time, which is quicker to record.
+    """
     assignment = book.assignment
-    key: Future[Outcome] | None = pool.submit(assignment.key)
+    key = pool.submit(assignment.key)
     waiting = (read_submission(book.course, assignment.name, student) for student in students)
     running: dict[Future[Outcome], Submission] = {}
-    while True:
-        while len(running) < 2 * pool.size and (submission := next(waiting, None)):
-            if submission.problem:
-                future = Future[Outcome]()
-                future.set_result(Outcome(problem=submission.problem))
-            else:
-                future = pool.submit(submission.work)
-            running[future] = submission
-        if key:
-            meanwhile()
-            proof.require_key_passes(assignment, key.result())
-            key = None
-        if not running:
-            return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future.result()
+
+    def feed() -> None:
+        while _has_room(pool, running.values()) and (submission := next(waiting, None)):
+            running[_submitted(pool, submission)] = submission
+
+    feed()
+    meanwhile()
+    proof.require_key_passes(assignment, key.result())
+    while running:
+        wait(list(running)[: -2 * pool.size], timeout=_GATHERING_SECONDS)
+        done = wait(running, return_when=FIRST_COMPLETED).done
+        finished = [(running.pop(future), future.result()) for future in done]
+        feed()
+        yield finished
 
 
-def _prepare(book: Gradebook, earlier: list[Attempt]) -> None:
-    """What has to be in the gradebook before the first graded notebook is replaced."""
-    if any(attempt.assignment_digest != book.assignment.digest for attempt in earlier):
-        back_up(book.course, book.database, "before-regrading")
-    book.build_if_new()
-    templates = {template.name: template for template in book.assignment.templates}
-    with book.database.writing() as db:
-        for student, submission_id, name in saving.without_answers(db, book.id):
-            template = templates[name]
-            found = (book.graded_notebook(student, n) for n in (name, *template.former_names))
-            if notebook := next(filter(None, found), None):
-                sheet = saving.Sheet(db, book.id, submission_id, template)
-                sheet.save_answers(answer_digests(template, notebook))
+def _has_room(pool: Pool, running: Collection[Submission]) -> bool:
+    held = sum(len(data) for submission in running for data in submission.files.values())
+    return len(running) < pool.size * (_QUEUED if held < _MAX_QUEUED_BYTES else 2)
 
 
-def _save(
-    book: Gradebook, pages: Pages, submission: Submission, outcome: Outcome, earlier: Attempt
-) -> Standing:
-    """The files, then one transaction, then the page. Each can tell that it is out of step."""
-    student = submission.student
-    attempt = replace(earlier, assignment_digest=book.assignment.digest, grader=book.grader)
-    attempt.files_digest = "" if outcome.our_fault else submission.digest
-    try:
-        if not outcome.problem:
-            attempt.notebook_digests = _write_files(book, submission, outcome)
-            attempt.graded_digest = submission.digest
-    except OSError as error:
-        if error.errno not in _BAD_NAME:
-            raise
-        outcome = Outcome(problem=f"one of its files cannot be copied ({error.strerror})")
-    attempt.problem = outcome.problem
-    with book.database.writing() as db:
-        save_attempt(db, book.id, student, attempt)
-        if not outcome.problem:
-            submission_id = saving.save_submission(db, book.id, student, submission.timestamp)
-            for template, graded in zip(book.assignment.templates, outcome.notebooks, strict=True):
-                sheet = saving.Sheet(db, book.id, submission_id, template)
-                sheet.save(graded, is_new_work=earlier.graded_digest != submission.digest)
-        standing = book.standing(db, student)
-        saving.save_penalties(db, stale_penalties(db, book.id, {student: standing}))
-    standing.problem = outcome.problem
-    pages.write(standing, attempt, {graded.name: graded.notebook for graded in outcome.notebooks})
-    return standing
-
-
-def _write_files(book: Gradebook, submission: Submission, outcome: Outcome) -> dict[str, str]:
-    """Returns a hash of each graded notebook."""
-    assignment = book.assignment
-    contents = {graded.name: json.dumps(graded.notebook).encode() for graded in outcome.notebooks}
-    files = assignment.support | own_files(assignment, submission.files)
-    files |= {f"{name}.ipynb": content for name, content in contents.items()}
-    folder = book.course.path("autograded", assignment.name, submission.student)
-    mirror(folder, files)
-    book.course.share(folder)
-    return {name: digest(content) for name, content in contents.items()}
+def _submitted(pool: Pool, submission: Submission) -> Future[Outcome]:
+    if not submission.problem:
+        return pool.submit(submission.work)
+    future = Future[Outcome]()
+    future.set_result(Outcome(problem=submission.problem))
+    return future

@@ -1,12 +1,11 @@
 """The judge's end of the wire to one student process. Whatever arrives is treated as hostile."""
 
 import builtins
-import itertools
 from collections.abc import Callable
 from typing import Any
 
 from logitlab.grading.outputs import Outputs
-from logitlab.grading.proxies import CallableProxy, Owner, Proxy
+from logitlab.grading.proxies import CallableProxy, Origin, Owner, Proxy
 from logitlab.wire import failures
 from logitlab.wire.calls import write_back
 from logitlab.wire.channel import Channel
@@ -14,7 +13,6 @@ from logitlab.wire.values import WireError, decode, encode
 
 MAX_CALLBACK_DEPTH = 40
 _TYPES = "bool int float complex str bytes list tuple dict set frozenset".split()
-_generations = itertools.count()
 
 
 class Garbled(Exception):
@@ -26,7 +24,7 @@ class Connection:
 
     def __init__(self, channel: Channel, owner: Owner) -> None:
         self._channel, self._owner = channel, owner
-        self._generation = next(_generations)
+        self._origin = Origin()
         self._callbacks: dict[int, Callable[..., Any]] = {}
         self._proxies: dict[int, Proxy] = {}
         self._depth = 0
@@ -90,7 +88,7 @@ class Connection:
 
     def _refer(self, value: Any) -> list[Any]:
         if isinstance(value, Proxy):
-            if value._generation != self._generation:
+            if value._origin is not self._origin:
                 raise ReferenceError("this object was lost when the student's process stopped")
             return ["object", value._number]
         if isinstance(value, type) and value.__module__ == "builtins":
@@ -107,7 +105,7 @@ class Connection:
             case ("object", int(number), str(kind), bool(is_callable)):
                 make = CallableProxy if is_callable else Proxy
                 if number not in self._proxies:
-                    self._proxies[number] = make(self._owner, self._generation, number, kind[:100])
+                    self._proxies[number] = make(self._owner, self._origin, number, kind[:100])
                 return self._proxies[number]
             case ("callback", int(number)):
                 return self._callbacks.get(number)

@@ -18,7 +18,7 @@ from logitlab.files import digest
 from logitlab.grading.process import Stopped, StudentProcess
 from logitlab.model.assignment import Role, Template
 from logitlab.model.results import Finding, Obstacle, Rehearsed, StaleReference, Task
-from logitlab.sandbox.cells import final_value
+from logitlab.sandbox.final_values import final_value
 from logitlab.sandbox.statements import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, error_output
 

@@ -9,8 +9,13 @@ import numpy as np
 _COMPARISONS = "eq ne lt le gt ge".split()
 _ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split()
 
-_met: set[tuple[int, str, str]] = set()
-"""The methods that the present process's classes are known to have, and need not be asked for."""
+
+class Origin:
+    """What the proxies for one process's objects share."""
+
+    def __init__(self) -> None:
+        self.methods: set[tuple[str, str]] = set()
+        """Each class and method that it is known to have, and need not be asked for."""
 
 
 class Owner(Protocol):
@@ -26,15 +31,15 @@ class Proxy:
     inside the object. Otherwise an object could claim to equal anything, or to differ by zero.
     """
 
-    __slots__ = ("_generation", "_kind", "_number", "_owner")
-    _generation: int
+    __slots__ = ("_kind", "_number", "_origin", "_owner")
+    _origin: Origin
     _kind: str
     _number: int
     _owner: Owner
     __array_priority__ = 1000
 
-    def __init__(self, owner: Owner, generation: int, number: int, kind: str) -> None:
-        for name, value in zip(Proxy.__slots__, (generation, kind, number, owner), strict=True):
+    def __init__(self, owner: Owner, origin: Origin, number: int, kind: str) -> None:
+        for name, value in zip(Proxy.__slots__, (kind, number, origin, owner), strict=True):
             object.__setattr__(self, name, value)
 
     def _apply(self, name: str, *operands: Any) -> Any:
@@ -46,15 +51,13 @@ class Proxy:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__array"):  # NumPy would read these as pointers into our memory.
             raise AttributeError(name)
-        method = self._generation, self._kind, name
-        if method in _met:
+        if (self._kind, name) in self._origin.methods:
             return lambda *args, **kwargs: self._owner.request(
                 "call_method", [self, name], list(args), kwargs
             )
         found = self._apply("getattr", name)
         if isinstance(found, CallableProxy) and self._owner.was_asked_for(self._kind, name):
-            _met.difference_update([old for old in _met if old[0] != self._generation])
-            _met.add(method)
+            self._origin.methods.add((self._kind, name))
         return found
 
     def __setattr__(self, name: str, value: Any) -> None:

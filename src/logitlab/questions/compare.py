@@ -25,7 +25,9 @@ class Close:
     any_order: bool = False
 
     def __call__(self, actual: Any, expected: Any) -> None:
-        if isinstance(expected, tuple):
+        if _are_floats(actual) and _are_floats(expected):  # The commonest case, the short way.
+            self._compare_numbers(actual, expected)
+        elif isinstance(expected, tuple):
             is_sequence = isinstance(actual, tuple | list) or np.ndim(as_numbers(actual)) > 0
             if not is_sequence or len(actual) != len(expected):
                 raise Mismatch(Fault.TYPE)
@@ -71,6 +73,10 @@ class Close:
             same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
             if not (same | (near & np.isfinite(expected))).all():
                 raise Mismatch(Fault.VALUES)
+
+
+def _are_floats(value: Any) -> bool:
+    return type(value) in (np.ndarray, np.float64) and value.dtype == float
 
 
 def _are_whole(value: Any) -> bool:

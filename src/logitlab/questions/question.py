@@ -243,15 +243,15 @@ def _changed(case: Case, arguments: Case) -> tuple[str, ...]:
 
 
 def _differs(before: Any, after: Any) -> bool:
-    if tables.is_sparse(before):
-        return before.shape != after.shape or bool((before != after).nnz)
-    if tables.is_table(before):
-        return not before.equals(after)
     if isinstance(before, np.ndarray):
         if before.shape != after.shape or before.tobytes() == after.tobytes():
             return bool(before.shape != after.shape)
         # Adding a step and taking it away again may leave a rounding error.
         return before.dtype.kind != "f" or not np.allclose(before, after, rtol=1e-12, atol=1e-15)
+    if tables.is_sparse(before):
+        return before.shape != after.shape or bool((before != after).nnz)
+    if tables.is_table(before):
+        return not before.equals(after)
     if isinstance(before, list | tuple):
         return len(before) != len(after) or any(map(_differs, before, after))
     if isinstance(before, dict):

@@ -4,7 +4,7 @@ import difflib
 import itertools
 from collections.abc import Iterator
 
-from logitlab.model.results import Finding, Obstacle
+from logitlab.model.results import NOT_ANSWERED, Finding, Obstacle
 from logitlab.questions.diagnose import diagnose, facts, signature
 from logitlab.questions.errors import meaning
 from logitlab.questions.examples import error_text, example_text
@@ -75,6 +75,9 @@ class Reporter:
         """Add the first small input on which the answer goes wrong, and what its error means."""
         judged = self._trials.of(question)
         with quietly():
+            if finding.mistake == NOT_ANSWERED:  # There is no need to run it.
+                finding.example = example_text(question, *next(_small_inputs(question)), None)
+                return
             for case, expected in itertools.islice(_small_inputs(question), _MAX_SEARCH):
                 patience = _PATIENCE_WITH_A_HANG if judged.stops else 1
                 trial = self._trials.attempt(

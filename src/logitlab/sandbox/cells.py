@@ -1,11 +1,7 @@
 """A request to run a cell, and its reply, as both ends of the wire know them."""
 
 import enum
-import numbers
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
 
 OWN = "the student's"
 
@@ -52,15 +48,3 @@ class CellReply:
     failed_line: int = 0
     origins: dict[str, str] = field(default_factory=dict)
     """Where each watched helper was defined: `OWN`, another text, or "" if there is none."""
-
-
-def final_value(value: Any) -> float | bool | None:
-    """A cell's final value if it is a number, which then counts as its score."""
-    if isinstance(value, np.ndarray) and value.size == 1:
-        value = value.item()
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if not isinstance(value, numbers.Real):
-        return None
-    number: Any = value  # It may be too large for a float.
-    return float(max(min(number, 1e300), -1e300))

@@ -24,10 +24,11 @@ from traitlets.config import Config
 
 from logitlab.sandbox.absent import Absent, one_by_one
 from logitlab.sandbox.allowances import is_refusal
-from logitlab.sandbox.cells import OWN, CellReply, CellRequest, final_value
+from logitlab.sandbox.cells import OWN, CellReply, CellRequest
 from logitlab.sandbox.compiler import Compiler
 from logitlab.sandbox.compiling import as_run
 from logitlab.sandbox.figures import figure_png
+from logitlab.sandbox.final_values import final_value
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.scopes import Scopes
 from logitlab.sandbox.statements import Import, bound_names, parse

@@ -18,6 +18,8 @@ def _state(value: Any) -> tuple[object, bytes]:
 
 
 def _can_change(value: Any) -> bool:
+    if type(value) is np.ndarray:
+        return True
     is_table = type(value).__module__.startswith(("pandas", "scipy.sparse"))
     return is_table or (isinstance(value, np.ndarray | list | dict | set) and not is_custom(value))
 

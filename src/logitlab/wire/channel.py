@@ -26,16 +26,22 @@ class Channel:
                 self._watch()
 
     def receive(self) -> tuple[bytes, bytes]:
-        structure, arrays = _HEADER.unpack(self._read(_HEADER.size))
+        self._fill(_HEADER.size)
+        structure, arrays = _HEADER.unpack_from(self._buffer)
         if structure > MAX_STRUCTURE_BYTES or arrays > MAX_ARRAY_BYTES:
             raise WireError("the frame is too large")
+        middle = _HEADER.size + structure
+        end = middle + arrays
         self._watch()
-        return self._read(structure), self._read(arrays)
+        self._fill(end)
+        frame = bytes(self._buffer[_HEADER.size : middle]), bytes(self._buffer[middle:end])
+        del self._buffer[:end]
+        return frame
 
     def close(self) -> None:
         self._connection.close()
 
-    def _read(self, size: int) -> bytes:
+    def _fill(self, size: int) -> None:
         while len(self._buffer) < size:
             self._watch()
             try:
@@ -45,6 +51,3 @@ class Channel:
             if not chunk:
                 raise ConnectionResetError("the other process has gone")
             self._buffer += chunk
-        data = bytes(self._buffer[:size])
-        del self._buffer[:size]
-        return data

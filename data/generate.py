@@ -78,6 +78,7 @@ def noisy_ellipse(seed: int, axes: tuple[float, float], tilt: float) -> tuple[Ar
 
 
 def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     for name, columns, (points, labels) in [
         ("malaria", "biomarker_1,biomarker_2,malaria", malaria()),
         ("leishmaniosis", "test_1,test_2,infected", noisy_ellipse(17, (0.82, 0.6), -0.7)),

@@ -1,4 +1,5 @@
 import functools
+import gc
 import json
 import os
 import shutil
@@ -8,7 +9,7 @@ import filelock
 import hypothesis
 import pytest
 from playwright.sync_api import sync_playwright
-from support import RIGHT, ROOT, SCRIPTS, Bench, Classroom
+from support import RIGHT, ROOT, SCRIPTS, STUBS, Bench, Classroom
 
 from logitlab.commands.build import build
 from logitlab.commands.init import init
@@ -17,6 +18,7 @@ from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.images import engine
 from logitlab.images.contents import PYTHON
+from logitlab.sandbox.limits import ONE_THREAD
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -35,9 +37,9 @@ def private_jupyter(tmp_path_factory):
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         os.environ[name] = str(home / name)
     os.environ["XDG_STATE_HOME"] = str(home / "state")
-    # Each `nbgrader` command would spend a second on this optional part of jsonschema.
-    (home / "rfc3987_syntax.py").write_text("raise ImportError")
-    os.environ["PYTHONPATH"] = str(home)
+    os.environ["PYTHONPATH"] = str(STUBS)
+    os.environ.update(ONE_THREAD)  # Idle threads would spin, and each core is busy already.
+    gc.freeze()
     os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
 
 
@@ -94,14 +96,21 @@ def full_course(tmp_path):
     return Classroom(tmp_path / "course")
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="session")
+def chromium():
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         # No name resolves, so a page can reach only the loopback address that it is given.
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=program, args=[offline, "--disable-quic"])
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    for context in chromium.contexts:
+        context.close()
 
 
 @pytest.fixture

@@ -30,14 +30,15 @@ from logitlab.store.scoring import scores_of
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
+STUBS = ROOT / "tests" / "stubs"
 ASSIGNMENTS = ["ps1", "ps2", "ps3", "ps4"]
 STOCK = (ROOT / "benchmarks" / "stock_config.py").read_text()
 
 
 def run(folder, *command, expect=(0,), **options):
     """Run one of the environment's programs as a user would, and return all that it printed."""
-    if command[0] in ("logitlab", "nbgrader") and not options:
-        status, output = quick.run(folder, list(map(str, command)))
+    if command[0] in quick.PROGRAMS and not options:
+        status, output = quick.run(folder, command)
         assert status in expect, output
         return output
     program = SCRIPTS / command[0] if (SCRIPTS / command[0]).exists() else command[0]
@@ -213,13 +214,13 @@ class Classroom:
     def facts(self):
         """Every row of every table, but for the penalties, which are derived."""
         with self.api() as book, book.engine.connect() as db:
-            (tables := sqlalchemy.MetaData()).reflect(db)
+            quoted = db.dialect.identifier_preparer.quote
             return {
                 name: sorted(
                     repr({**row, "late_submission_penalty": None})
-                    for row in db.execute(table.select()).mappings()
+                    for row in db.exec_driver_sql(f"select * from {quoted(name)}").mappings()
                 )
-                for name, table in tables.tables.items()
+                for name in sqlalchemy.inspect(db).get_table_names()
             }
 
     def mark(self, student, grade_id, score, comment=None, assignment="a1", notebook="work"):
@@ -353,10 +354,13 @@ def wait_until(condition, seconds=90, pause=0.02):
 def serving(folder, *command, log, **options):
     """Run one of the environment's programs, with all that it starts, for the length of a block."""
     with log.open("w") as file:
-        program = [SCRIPTS / command[0], *map(str, command[1:])]
-        process = subprocess.Popen(
-            program, cwd=folder, stdout=file, stderr=file, start_new_session=True, **options
-        )
+        if command[0] in quick.PROGRAMS and not options:
+            process = quick.Started(folder, command, log)
+        else:
+            program = [SCRIPTS / command[0], *map(str, command[1:])]
+            process = subprocess.Popen(
+                program, cwd=folder, stdout=file, stderr=file, start_new_session=True, **options
+            )
     try:
         yield process
     finally:

@@ -180,7 +180,7 @@ def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path)
 def test_ctrl_c_stops_cleanly(tmp_path):
     room = with_class(tmp_path / "course", 40)
     with start(room) as process:
-        wait_until(lambda: saved(room) > 1)
+        wait_until(lambda: list(room.root.glob("feedback/*/a1")))
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[0]
     assert process.returncode == 130

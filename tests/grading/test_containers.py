@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import zipfile
 
@@ -71,7 +70,7 @@ def test_a_killed_container_loses_nothing_and_none_outlives_its_command(room, in
     log = room.root.with_name("log")
     with serving(room.root, "logitlab", "grade", "a1", "--jobs", 1, log=log) as command:
         wait_until(lambda: list(room.root.glob("feedback/*/a1")), seconds=400)
-        command.send_signal(signal.SIGKILL)
+        command.kill()
     wait_until(lambda: not containers(program, room), seconds=20)
     done = len(list(room.root.glob("feedback/*/a1")))
     with serving(room.root, "nbgrader", "autograde", "a1", log=log) as command:

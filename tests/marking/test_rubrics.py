@@ -1,8 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ASSIGNMENTS
+from support import ASSIGNMENTS, small_notebook
 
+from logitlab.course.source import load_assignment
 from logitlab.model.marking import parts_of
 from logitlab.model.rubric import Item, Rubric, split_rubric
 from logitlab.model.similarity import similar_order
@@ -49,3 +50,11 @@ def test_similar_answers_come_together(size):
     order = similar_order(texts)
     assert sorted(order) == list(range(size))
     assert len({position % 2 for position in order[: size // 2]}) == 1
+
+
+def test_a_model_answer_keeps_a_last_line_that_has_no_word(room):
+    cells = small_notebook()
+    cells[-3].source = "### BEGIN SOLUTION\n$$\nx = 1\n$$\n### END SOLUTION"
+    room.write_source(cells)
+    parts = parts_of(load_assignment(room.course, "a1").templates[0])
+    assert [part.model_answer for part in parts if not part.is_tested] == ["$$\nx = 1\n$$"]

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 import nbformat
 from nbgrader.converters import GenerateAssignment
-from nbgrader.preprocessors import ClearSolutions, SaveCells
+from nbgrader.preprocessors import CheckCellMetadata, ClearSolutions, SaveCells
 from traitlets.utils.importstring import import_item
 
 from logitlab.authoring.points import follow_points
@@ -199,8 +199,7 @@ def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, A
     }
     converter = GenerateAssignment(coursedir=course.directory, config=copy.deepcopy(course.config))
     key = graded = None
-    for step in converter.preprocessors:
-        kind = import_item(step) if isinstance(step, str) else step
+    for kind in _steps(converter):
         if issubclass(kind, SaveCells):
             graded = _plain(notebook.cells)
             continue
@@ -213,6 +212,15 @@ def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, A
         for cell, given in zip(cells, notebook.cells, strict=False):
             _keep_attachments(cell, unquote(given.source))
     return key, graded, notebook
+
+
+def _steps(converter: GenerateAssignment) -> list[Any]:
+    """nbgrader's slow check of the metadata is repeated only if somebody else's step has run."""
+    steps = [import_item(s) if isinstance(s, str) else s for s in converter.preprocessors]
+    are_stock = all(step.__module__.startswith("nbgrader.") for step in steps)
+    if are_stock and steps.count(CheckCellMetadata) > 1 and steps[-1] is CheckCellMetadata:
+        steps.pop()
+    return steps
 
 
 def _keep_attachments(cell: dict[str, Any], released: str) -> None:

@@ -1,5 +1,6 @@
 """The sandbox itself: Landlock or a user's modes for files, seccomp for the rest."""
 
+import contextlib
 import ctypes
 import errno
 import os
@@ -118,7 +119,8 @@ class _Landlock:
         rules = self._rulesets[scratch] = Ruleset()
         for path in self._readable:
             listing = Access.READ_DIR if path.is_dir() else Access(0)
-            rules.allow(path, rules=Access.READ_FILE | listing)
+            with contextlib.suppress(FileNotFoundError):  # It has gone since it was listed.
+                rules.allow(path, rules=Access.READ_FILE | listing)
         rules.allow(*self._listable, rules=Access.READ_DIR)
         rules.allow(os.devnull, rules=Access.READ_FILE | Access.WRITE_FILE)
         special = Access.MAKE_CHAR | Access.MAKE_BLOCK | Access.MAKE_SOCK | Access.MAKE_FIFO

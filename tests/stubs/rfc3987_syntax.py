@@ -1,0 +1,3 @@
+"""Each program that loads jsonschema would spend seconds on this optional part of it."""
+
+raise ImportError

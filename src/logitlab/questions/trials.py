@@ -36,6 +36,14 @@ class Trial:
     def is_right(self) -> bool:
         return bool(self.results) and not any(self.faults) and not self.changed
 
+    def is_stub_of(self, question: Question) -> bool:
+        """Whether each case ends in the answer's own `raise NotImplementedError`."""
+        errors = [result.error for result in self.results]
+        if not all(isinstance(error, NotImplementedError) for error in errors):
+            return False
+        frames = [getattr(error, "notebook_frames", None) for error in errors]
+        return all(each and each[-1][0] == question.name for each in frames)
+
 
 class Trials:
     def __init__(self, questions: dict[str, Question], venue: Venue) -> None:
@@ -49,7 +57,7 @@ class Trials:
             for stand_ins in self._choices(question):
                 trial = self.attempt(question, stand_ins, question.cases, question.expected)
                 best = trial if best is None or trial.merit > best.merit else best
-                if best.is_right or best.stops or best.absence:
+                if best.is_right or best.stops or best.absence or best.is_stub_of(question):
                     break
             assert best is not None
             self._trials[question.name] = best

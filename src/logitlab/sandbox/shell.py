@@ -83,6 +83,8 @@ class StudentShell(InteractiveShell):
     _cell = CellRequest("")
     _statement: ast.stmt | None = None
     _is_next = _has_failed = _has_skipped_a_command = False
+    # As traits, these would be checked and watched several times for each cell.
+    execution_count, last_execution_succeeded, last_execution_result = 1, True, None
     scopes: Scopes
     unreadable: dict[str, SyntaxError]
     """The functions and classes that were left out because they are not Python."""
@@ -123,6 +125,8 @@ class StudentShell(InteractiveShell):
         self._allowance -= len(text)
 
     def flush(self) -> None:
+        if not self._printed:
+            return
         printed, self._printed = self._printed, []
         for stream, parts in printed:
             self.emit({"output_type": "stream", "name": stream, "text": "".join(parts)})

@@ -9,6 +9,7 @@ from logitlab.wire.values import encode, is_custom
 
 CALLS = ("call", "call_each", "call_method")
 """The requests whose fields are what to call, a list of arguments, and a dict of others."""
+_CONTAINERS = (np.ndarray, list, dict, set)
 
 
 def _state(value: Any) -> tuple[object, bytes]:
@@ -21,7 +22,7 @@ def _can_change(value: Any) -> bool:
     if type(value) is np.ndarray:
         return True
     is_table = type(value).__module__.startswith(("pandas", "scipy.sparse"))
-    return is_table or (isinstance(value, np.ndarray | list | dict | set) and not is_custom(value))
+    return is_table or (isinstance(value, _CONTAINERS) and not is_custom(value))
 
 
 def watch_arguments(arguments: Sequence[Any]) -> Callable[[], list[list[Any]]]:

@@ -86,6 +86,7 @@ _KINDS: list[tuple[type, Callable[[Any], list[Any]], Callable[..., Any]]] = [
     (datetime.timedelta, lambda v: [v.days, v.seconds, v.microseconds], datetime.timedelta),
 ]
 _ARRAY, _OBJECT_ARRAY, _NAMED_TUPLE, _REFERENCE, _TABLE = range(100, 105)
+_NUMPYS = (np.ndarray, np.generic)
 
 
 def is_custom(value: Any) -> bool:
@@ -135,9 +136,7 @@ class _Encoder:
 
     def _extend(self, item: Any) -> msgpack.ExtType:
         kind: Any = type(item)
-        if kind is np.ndarray or (
-            issubclass(kind, np.ndarray | np.generic) and not is_custom(item)
-        ):
+        if kind is np.ndarray or (issubclass(kind, _NUMPYS) and not is_custom(item)):
             array = np.asarray(item)
             if header := _array_header(array.dtype, array.shape, kind):
                 if len(self._arrays) + array.nbytes > MAX_ARRAY_BYTES:

@@ -76,6 +76,18 @@ PASSING = {
     "source": "import inspect; assert 'yield from' in inspect.getsource(count)",
     "mock": "from unittest import mock\nwith mock.patch('builtins.print') as p:\n"
     "    greet('x')\np.assert_called_once()",
+    "quiet": "7;",
+    "shown": "'shown'",
+    "last-output": "assert _ == 'shown'",
+    "interactivity": "get_ipython().ast_node_interactivity = 'all'",
+    "all-shown": "'first'\n'second'\nassert (__, _) == ('first', 'second')",
+    "as-before": "get_ipython().ast_node_interactivity = 'last_expr'",
+    "own-source": "def given():\n    return 'here'\nassert 'here' in inspect.getsource(given)",
+    "figure": "import matplotlib.pyplot as plt\nfig, ax = plt.subplots()\ndraws = []\n"
+    "fig.canvas.mpl_connect('draw_event', draws.append)\nax.plot([0, 2]);",
+    "drawn-once": "assert len(draws) == 1 and not plt.get_fignums() and ax.get_ylim()[1] > 2",
+    "future": "from __future__ import annotations",
+    "after-future": "def later(x: Undefined): pass",
     "user": "import getpass; assert getpass.getuser()",
     "cd": "__import__('os').mkdir('inner')\n%cd inner\n%cd ..",
     "await": "import asyncio\nawait asyncio.sleep(0)",

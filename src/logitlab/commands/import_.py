@@ -115,7 +115,8 @@ def _save(
         people.save_directory(db, directory)
         for parcel in download.parcels:
             own = [moments[who][1] for who in parcel.owners if who in moments]
-            for who in filter(None, [parcel.team, *parcel.owners[: parcel.is_personal]]):
+            sender = parcel.owners[0] if parcel.is_personal and parcel.owners else ""
+            for who in filter(None, [parcel.team, sender]):
                 old = earlier.get(who, Delivery(system.NAME))
                 deadline = max(filter(None, own), default=None) if own else old.deadline
                 if deadline != old.deadline:
@@ -159,11 +160,8 @@ def _sum_up(result: Imported, directory: Directory, submitters: set[str]) -> Non
         persons = named or [who for who in members if who not in teams]
         if len(persons) > 1:
             result.groups.append(persons)
-        if (
-            teams
-            and len(persons) == 1
-            and not directory.students[teams[0]].values(directory.kind("team"))
-        ):
+        is_named_by_lms = teams and students[teams[0]].values(directory.kind("team"))
+        if teams and len(persons) == 1 and not is_named_by_lms:
             result.notes.append(
                 f"{teams[0]} has only {persons[0]} in it. If it is a group, name the others with "
                 "--groups: the download does not."

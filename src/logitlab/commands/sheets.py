@@ -36,7 +36,7 @@ _COLUMNS = [
     "flag",
 ]
 _LENT_FOR = timedelta(days=14)
-_MAX_SHOWN, _MAX_PROBLEMS = 2000, 20
+_MAX_SHOWN = 2000
 _NAME = re.compile(r"\w[\w .'-]{0,59}")
 _NO_ITEMS = ("none", "-", "0")
 _NUMBER = r"\d+(?:[.,]\d+)?|[.,]\d+"
@@ -67,9 +67,8 @@ def _seal(items: tuple[Item, ...]) -> str:
 
 def send(course: Course, name: str, markers: list[str]) -> dict[Path, int]:
     """Split what is left between the markers, giving each a run of similar answers."""
-    if not all(map(_NAME.fullmatch, markers)) or len({m.casefold() for m in markers}) < len(
-        markers
-    ):
+    are_distinct = len({marker.casefold() for marker in markers}) == len(markers)
+    if not (are_distinct and all(map(_NAME.fullmatch, markers))):
         raise LogitlabError(
             "Give each marker a different name, made of letters, digits and spaces."
         )

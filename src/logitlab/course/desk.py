@@ -211,11 +211,11 @@ class Desk:
             entry = entries.get(sheet)
             if entry is None or entry.version != version:
                 refused[sheet] = "The answer, or its test's result, has changed since you saw it."
-            elif entry.marking == after and not (
-                after.is_marked and entry.is_pending and not after.flag
-            ):
+                continue
+            would_settle = after.is_marked and entry.is_pending and not after.flag
+            if entry.marking == after and not would_settle:
                 continue  # It was sent twice, as after a network cut.
-            elif entry.marking != before:
+            if entry.marking != before:
                 refused[sheet] = f"{self.author(entry)} has changed its mark since you saw it."
             else:
                 self.marks.write(db, entry, after, rubric, who)
@@ -231,9 +231,9 @@ class Desk:
 
     def author(self, entry: Entry) -> str:
         record = entry.record
-        is_ours = record and record.manual == entry.marks[0].manual
-        is_ours = is_ours and record and record.marking.comment == entry.marking.comment
-        return record.who if record and is_ours else FORMGRADER
+        if record is None or record.manual != entry.marks[0].manual:
+            return FORMGRADER
+        return record.who if record.marking.comment == entry.marking.comment else FORMGRADER
 
 
 def _tidied(marking: Marking) -> Marking:

@@ -135,15 +135,10 @@ class Gradebook:
             return False
         if attempt.problem:
             return attempt.files_digest in (submission.digest, "")
-        if (
-            attempt.files_digest != submission.digest
-            or standing.marks.keys() != self.outline.keys()
-        ):
+        if attempt.files_digest != submission.digest:
             return False
-        for name in self.outline:
+        found = {}
+        for name in standing.marks:
             path = self.notebook_path(standing.student, name)
-            if not path.is_file() or digest(path.read_bytes()) != attempt.notebook_digests.get(
-                name
-            ):
-                return False
-        return True
+            found[name] = digest(path.read_bytes()) if path.is_file() else ""
+        return found == {name: attempt.notebook_digests.get(name) for name in self.outline}

@@ -71,11 +71,8 @@ def _check_files(course: Course, assignment: Assignment) -> Iterator[str]:
     folder = course.path("source", assignment.name)
     for name, content in assignment.support.items():
         place = course.show(folder / name)
-        if (
-            name.lower().endswith(".csv")
-            and len(content) < 5 << 20
-            and is_a_class_list(folder / name)
-        ):
+        is_small_table = name.lower().endswith(".csv") and len(content) < 5 << 20
+        if is_small_table and is_a_class_list(folder / name):
             raise LogitlabError(f"{place} is an LMS's class list, and would be released. Move it.")
         if assignment.private.get(name, content) != content:
             yield f"{place} differs from {name}, which the checks use. Is it an old copy?"

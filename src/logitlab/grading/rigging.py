@@ -80,9 +80,10 @@ class Controls:
             }
             for cell, again in _rerun(cells, unsure | doubtful.keys(), process, start):
                 name = cell.slot.grade_id if cell.slot else ""
-                if (
-                    name in doubtful and not self._passes_as_written(cell, doubtful[name], again)
-                ) or (name in self._controls and self._is_caught(name, self._run(name, again))):
+                first = doubtful.get(name)
+                fails = first and not self._passes_as_written(cell, first, again)
+                has_control = name in self._controls
+                if fails or (has_control and self._is_caught(name, self._run(name, again))):
                     found.add(name)
         return found
 

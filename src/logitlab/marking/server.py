@@ -65,10 +65,8 @@ def _listen(host: str, ports: list[int]) -> list[socket.socket]:
 
 def _open(link: str, access: Access) -> None:
     """Through a private file, since other users can read a browser's command line."""
-    if (
-        sys.platform == "linux"
-        and not {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
-    ):
+    has_screen = {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
+    if sys.platform == "linux" and not has_screen:
         return
     page = access.folder / "open.html"
     page.write_text(f'<meta http-equiv="refresh" content="0; url={html.escape(link)}">')

@@ -28,18 +28,9 @@ class Close:
         if _are_floats(actual) and _are_floats(expected):  # The commonest case, the short way.
             self._compare_numbers(actual, expected)
         elif isinstance(expected, tuple):
-            is_sequence = isinstance(actual, tuple | list) or np.ndim(as_numbers(actual)) > 0
-            if not is_sequence or len(actual) != len(expected):
-                raise Mismatch(Fault.TYPE)
-            for part, wanted in zip(actual, expected, strict=True):
-                self(part, wanted)
+            self._compare_parts(actual, expected)
         elif isinstance(expected, dict):
-            if not isinstance(actual, dict):
-                raise Mismatch(Fault.TYPE)
-            if actual.keys() != expected.keys():
-                raise Mismatch(Fault.SHAPE, "It does not have the right keys.")
-            for name, wanted in expected.items():
-                self(actual[name], wanted)
+            self._compare_entries(actual, expected)
         elif tables.is_frame(expected) or tables.is_series(expected):
             tables.compare_tables(actual, expected, self, self.any_order)
         elif tables.is_sparse(expected):
@@ -50,15 +41,23 @@ class Close:
             self._compare_numbers(as_numbers(actual), wanted)
             if self.rtol <= Close.rtol and _are_whole(expected):
                 _compare_whole(actual, expected, self.atol)
-        elif isinstance(expected, set | frozenset):
-            if not isinstance(actual, set | frozenset):
-                raise Mismatch(Fault.TYPE)
-            if actual != expected:
-                raise Mismatch(Fault.VALUES)
-        elif not (isinstance(actual, type(expected)) or _are_sequences(actual, expected)):
+        else:
+            _compare_exactly(actual, expected)
+
+    def _compare_parts(self, actual: Any, expected: tuple[Any, ...]) -> None:
+        is_sequence = isinstance(actual, tuple | list) or np.ndim(as_numbers(actual)) > 0
+        if not is_sequence or len(actual) != len(expected):
             raise Mismatch(Fault.TYPE)
-        elif not np.array_equal(np.array(actual, object), np.array(expected, object)):
-            raise Mismatch(Fault.VALUES)
+        for part, wanted in zip(actual, expected, strict=True):
+            self(part, wanted)
+
+    def _compare_entries(self, actual: Any, expected: dict[Any, Any]) -> None:
+        if not isinstance(actual, dict):
+            raise Mismatch(Fault.TYPE)
+        if actual.keys() != expected.keys():
+            raise Mismatch(Fault.SHAPE, "It does not have the right keys.")
+        for name, wanted in expected.items():
+            self(actual[name], wanted)
 
     def _compare_numbers(self, actual: Any, expected: Any) -> None:
         if actual is None:
@@ -73,6 +72,18 @@ class Close:
             same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
             if not (same | (near & np.isfinite(expected))).all():
                 raise Mismatch(Fault.VALUES)
+
+
+def _compare_exactly(actual: Any, expected: Any) -> None:
+    if isinstance(expected, set | frozenset):
+        if not isinstance(actual, set | frozenset):
+            raise Mismatch(Fault.TYPE)
+        if actual != expected:
+            raise Mismatch(Fault.VALUES)
+    elif not (isinstance(actual, type(expected)) or _are_sequences(actual, expected)):
+        raise Mismatch(Fault.TYPE)
+    elif not np.array_equal(np.array(actual, object), np.array(expected, object)):
+        raise Mismatch(Fault.VALUES)
 
 
 def _are_floats(value: Any) -> bool:

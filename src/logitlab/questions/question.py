@@ -171,11 +171,7 @@ class Question:
         """Whether a made-up case is fit to show: no tie, on which a right answer might differ."""
         for nudge in (1 + 1e-9, 1 - 1e-9):
             for name, value in case.items():
-                if (
-                    isinstance(value, np.ndarray)
-                    and value.dtype == float
-                    and not _are_labels(value)
-                ):
+                if _are_measurements(value):
                     steps = nudge ** np.arange(1, value.size + 1).reshape(value.shape)
                     if self.fault(self.attempt(self.key, {**case, name: value * steps}), expected):
                         return False
@@ -230,8 +226,10 @@ def _checked_share(share: float) -> float:
     return share
 
 
-def _are_labels(array: Any) -> bool:
-    return bool(np.isin(array, (-1, 0, 1)).all())
+def _are_measurements(value: Any) -> bool:
+    """An array of floats that are not just labels."""
+    is_floats = isinstance(value, np.ndarray) and value.dtype == float
+    return is_floats and not np.isin(value, (-1, 0, 1)).all()
 
 
 def _copied(case: Case) -> dict[str, Any]:

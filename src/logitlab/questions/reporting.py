@@ -100,12 +100,8 @@ class Reporter:
         elif trial.absence:
             self._suggest_name(question, finding)
             return
-        if (
-            actual
-            and trial.faults[0]
-            and finding.behaviour
-            and not (finding.mistake or isinstance(question, Variable))
-        ):
+        is_unnamed = finding.behaviour and not finding.mistake
+        if actual and trial.faults[0] and is_unnamed and not isinstance(question, Variable):
             finding.hint = facts(question, trial.faults[0])  # The words must fit the example.
         if error and not finding.mistake:
             kind, _, message, frames = describe(error)

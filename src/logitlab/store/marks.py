@@ -144,15 +144,11 @@ class Marks:
         paragraph = marking.comment and self._prefix + marking.comment
         for position, cell_id in enumerate(self._names):
             mark, manual = entry.marks[position], manuals[position]
-            extra = (
-                mark.extra
-                if marking.extra == entry.marking.extra
-                else (not position and marking.extra) or None
-            )
-            values = {"manual_score": manual, "extra_credit": extra}
-            values["needs_manual_grade"] = manual is None and (
-                mark.auto is None or entry.is_doubted
-            )
+            extra = mark.extra
+            if marking.extra != entry.marking.extra:  # It all goes to the first cell.
+                extra = marking.extra if position == 0 and marking.extra else None
+            is_open = manual is None and (mark.auto is None or entry.is_doubted)
+            values = {"manual_score": manual, "extra_credit": extra, "needs_manual_grade": is_open}
             db.execute(
                 sql.update(t.grade).filter_by(cell_id=cell_id, notebook_id=entry.sheet), values
             )

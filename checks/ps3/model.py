@@ -74,11 +74,15 @@ def new(kind: Any, indim: int) -> Any:
     return make(kind, np.zeros(indim), 0.0)
 
 
-def make(kind: Any, weights: Array, bias: float) -> Any:
+def blank(kind: Any, indim: int) -> Any:
     try:
-        model = kind(len(weights))
+        return kind(indim)
     except Exception:
-        model = kind.__new__(kind)
+        return kind.__new__(kind)
+
+
+def make(kind: Any, weights: Array, bias: float) -> Any:
+    model = blank(kind, len(weights))
     model.set_param(weights.copy(), bias)
     return model
 

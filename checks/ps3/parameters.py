@@ -30,6 +30,7 @@ get_param = Question(
     cases=[{"indim": indim} for indim in (1, 3, 4, 9)],
     compare=_shaped,
     stand_in={"LogisticReg.get_param": storage.get_param},
+    stand_in_suits=storage.suits,
     is_exact=True,
     slip_share=SLIP,
 )
@@ -42,6 +43,7 @@ set_param = Question(
     examples=only("weights bias", EXAMPLES[1:]),
     cases=only("weights bias", problems(301)),
     stand_in={"LogisticReg.set_param": storage.set_param},
+    stand_in_suits=storage.suits,
     is_exact=True,
     slip_share=SLIP,
 )

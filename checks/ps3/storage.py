@@ -8,80 +8,76 @@ from typing import Any
 import numpy as np
 
 from checks.key import Array
-from checks.ps3.model import once_for_each
+from checks.ps3.model import blank, once_for_each
+from checks.ps3.state import State, flat, state_of, store
 
-State = dict[str, Any]
+Sizes = list[tuple[str, int]]
 _probing: list[bool] = []
 
 
 def set_param(model: Any, weights: Array, bias: float) -> None:
-    if not _state(model):  # Its constructor failed.
+    if not (state := state_of(model)):  # Its constructor failed.
         model.parameters = np.zeros(len(weights) + 1)
-    state = _state(model)
-    numbers = _flat(state)
+        state = state_of(model)
+    numbers = flat(state)
     places = np.arange(len(numbers)) if _probing else _where_read(model, _sizes(state))
     numbers[places] = np.append(weights, bias)
-    _store(model, state, numbers)
+    store(model, state, numbers)
 
 
 def get_param(model: Any) -> Any:
-    state = _state(model)
-    numbers = _flat(state)[slice(None) if _probing else _where_stored(model, _sizes(state))]
+    state = state_of(model)
+    numbers = flat(state)[slice(None) if _probing else _where_stored(model, _sizes(state))]
     return numbers[:-1], numbers[-1]
 
 
-def _sizes(state: State) -> list[tuple[str, int]]:
-    return [(name, np.size(value)) for name, value in state.items()]
+def suits(kind: Any) -> bool:
+    """Whether it keeps each parameter once, nothing else, and one of its methods shows where."""
+    model, labels = blank(kind, 3), np.array([1.5, 2.5, 3.5, 4.5])
+    with contextlib.suppress(Exception):
+        model.set_param(labels[:-1].copy(), float(labels[-1]))
+    state = state_of(model)
+    if len(flat(state)) != len(labels):
+        return False
+    if sorted(flat(state)) == list(labels):
+        return True
+    store(model, state, labels)
+    return sorted(np.append(*model.get_param())) == list(labels)
+
+
+def _sizes(state: State) -> Sizes:
+    return [(name, len(flat(value))) for name, value in state.items()]
 
 
 @once_for_each
-def _where_read(model: Any, sizes: list[tuple[str, int]]) -> Any:
-    state = _state(model)
-    with _probe(model, state):
-        _store(model, state, np.arange(float(sum(size for _, size in sizes))))
+def _where_read(model: Any, sizes: Sizes) -> Any:
+    with _probe(model) as state:
+        store(model, state, np.arange(float(sum(size for _, size in sizes))))
         return np.append(*model.get_param()).astype(int)
 
 
 @once_for_each
-def _where_stored(model: Any, sizes: list[tuple[str, int]]) -> list[int]:
-    """The largest array holds the weights, with or without the bias."""
-    state, largest = _state(model), max(size for _, size in sizes)
+def _where_stored(model: Any, sizes: Sizes) -> list[int]:
+    """The largest attribute holds the weights, with or without the bias."""
+    largest = max(size for _, size in sizes)
     for count in (largest, largest + 1):
         labels = np.arange(count) + 0.123
-        with contextlib.suppress(Exception), _probe(model, state):
+        with contextlib.suppress(Exception), _probe(model) as state:
             model.set_param(labels[:-1].copy(), float(labels[-1]))
-            found = _flat(_state(model)).tolist()
-            if len(found) == len(_flat(state)):
+            found = flat(state_of(model)).tolist()
+            if len(found) == len(flat(state)):
                 return [found.index(label) for label in labels]
     raise ValueError("neither get_param nor set_param shows where the parameters are kept")
 
 
 @contextlib.contextmanager
-def _probe(model: Any, state: State) -> Iterator[None]:
+def _probe(model: Any) -> Iterator[State]:
     """If both methods are stood in for, the inner one takes the numbers in their order."""
-    numbers = _flat(state)
+    state = state_of(model)
+    numbers = flat(state)
     _probing.append(True)
     try:
-        yield
+        yield state
     finally:
         _probing.pop()
-        _store(model, state, numbers)
-
-
-def _state(model: Any) -> State:
-    """The attributes that could be parameters. A whole number other than 0 is a size."""
-    return {
-        name: value
-        for name, value in model.__dict__.items()
-        if isinstance(value, np.ndarray | float) or (isinstance(value, int) and value == 0)
-    }
-
-
-def _flat(state: State) -> Array:
-    return np.concatenate([np.ravel(value) for value in state.values()]).astype(float)
-
-
-def _store(model: Any, state: State, numbers: Array) -> None:
-    pieces = np.split(numbers, np.cumsum([np.size(value) for value in state.values()]))
-    for (name, old), piece in zip(state.items(), pieces, strict=False):
-        setattr(model, name, piece.reshape(np.shape(old)).copy()[()])
+        store(model, state, numbers)

@@ -94,6 +94,10 @@ class Proxy:
         """The object is told of no error, so it cannot swallow a failed assertion."""
         self._apply("getattr", "__exit__")(None, None, None)
 
+    def __getstate__(self) -> Any:
+        """Its attributes, slots included. Every object has this method, so it needs forwarding."""
+        return self._owner.request("call_method", [self, "__getstate__"], [], {})
+
     def __hash__(self) -> int:
         return int(self._apply("hash"))
 

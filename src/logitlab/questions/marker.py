@@ -12,7 +12,7 @@ from logitlab.model.results import Finding
 from logitlab.questions.loading import load_checks, questions_in
 from logitlab.questions.question import Diagnosis, Question, Result
 from logitlab.questions.rehearsal import rehearse
-from logitlab.questions.reporting import CHANGES_ITS_ARGUMENT, Reporter
+from logitlab.questions.reporting import CHANGES_ITS_ARGUMENT, NOT_JUDGED, Reporter
 from logitlab.questions.trials import Trials
 from logitlab.questions.venue import Kernel, Venue, quietly
 
@@ -101,7 +101,10 @@ class Marker:
         for kind, cause in _BEYOND_THE_SANDBOX.items():
             if any(isinstance(result.error, kind) for result in self._trials.of(question).results):
                 self._venue.cell.doubt = f"`{question.name}` {cause}. A marker will look."
-        return self._reporter.wrong(question)
+        finding = self._reporter.wrong(question)
+        if finding.mistake == NOT_JUDGED:
+            self._venue.cell.doubt = finding.hint
+        return finding
 
     def _earned(self, finding: Finding | None) -> float | None:
         cell = self._venue.cell

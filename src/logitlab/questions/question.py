@@ -75,6 +75,8 @@ class Question:
         compare: `compare(actual, expected)` raises `Mismatch` if the result is wrong.
         stand_in: What replaces a wrong answer to this question while later ones are judged, as
             `{"name": function}` or `{"Class.method": function}`. By default a function's key.
+        stand_in_suits: `stand_in_suits(answer)` says whether the stand-in is sure to work with the
+            rest of this answer. If not, a later question that fails goes to a marker.
         is_exact: An accepted answer is exactly right, so it never needs the stand-in.
         advice: The hint for wrong values that match no known mistake.
         describe: Says in words what `use` does, for feedback: "After `set_param`, `get_param`".
@@ -94,6 +96,7 @@ class Question:
         use: Callable[..., Any] = _call,
         compare: Callable[[Any, Any], None] | None = None,
         stand_in: Mapping[str, Callable[..., Any]] | None = None,
+        stand_in_suits: Callable[[Any], bool] | None = None,
         is_exact: bool = False,
         advice: str = "Work through the formula one term at a time.",
         describe: str = "",
@@ -115,6 +118,7 @@ class Question:
             raise ValueError(f"{self.name} needs an example, and a case for each aspect")
         default = {} if inspect.isclass(key) else {self.answer: key}
         self.stand_in = dict(default if stand_in is None else stand_in)
+        self.stand_in_suits = stand_in_suits
         self.mistakes: list[Mistake] = []
         self._behaviours: dict[Any, list[Result]] = {}
 

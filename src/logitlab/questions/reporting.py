@@ -15,6 +15,7 @@ from logitlab.questions.venue import quietly
 from logitlab.wire.failures import describe
 
 CHANGES_ITS_ARGUMENT = "changes its argument"
+NOT_JUDGED = "not judged"
 _MAX_SEARCH = 60
 _PATIENCE_WITH_A_HANG = 0.1
 
@@ -43,6 +44,9 @@ class Reporter:
                     diagnosis = diagnose(
                         question, trial.results, lambda c: self._retry(question, c)
                     )
+            if diagnosis.name != NOT_ANSWERED and (other := self._trials.obscured_by(question)):
+                hint = f"`{question.name}` cannot be tested while `{other.name}` is wrong."
+                diagnosis, behaviour = Diagnosis(NOT_JUDGED, f"{hint} A marker will look."), ""
             self._wrong[question.name] = self.report(question, diagnosis, behaviour)
         return self._wrong[question.name]
 
@@ -58,7 +62,8 @@ class Reporter:
                 finding.cases = list(self._failing_cases(question, finding))
             self._reported[question.name, diagnosis.name] = finding
             self._venue.findings.append(finding)
-            self._venue.when_safe(lambda: self._illustrate(question, finding))
+            if diagnosis.name != NOT_JUDGED:
+                self._venue.when_safe(lambda: self._illustrate(question, finding))
         return self._reported[question.name, diagnosis.name]
 
     def _failing_cases(self, question: Question, finding: Finding) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Trying a student's answers, each as if the earlier ones were right."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -63,14 +64,28 @@ class Trials:
             self._trials[question.name] = best
         return self._trials[question.name]
 
+    def obscured_by(self, question: Question) -> Question | None:
+        """A wrong earlier answer whose stand-in may be what this one fails on."""
+        for other in self._earlier(question):
+            if other.stand_in_suits and not self.of(other).is_right and self.of(question).results:
+                suits = False
+                with self.venue.trying({}, []), contextlib.suppress(Exception):
+                    suits = other.stand_in_suits(self.venue.lookup(other.answer))
+                if not suits:
+                    return other
+        return None
+
+    def _earlier(self, question: Question) -> list[Question]:
+        """Those that have a stand-in."""
+        everything = list(self.questions.values())
+        return [other for other in everything[: everything.index(question)] if other.stand_in]
+
     def _choices(self, question: Question) -> Iterator[StandIns]:
         """Keys for the wrong earlier answers; those in the student's own forms; none; and all.
 
         The last is for an earlier answer that was accepted, but is not exact or not always right.
         """
-        names = list(self.questions)
-        earlier = [self.questions[name] for name in names[: names.index(question.name)]]
-        earlier = [other for other in earlier if other.stand_in]
+        earlier = self._earlier(question)
         wrong = [other for other in earlier if not self.of(other).is_right]
         usual = self._stand_ins(question, wrong, in_own_forms=False)
         yield usual

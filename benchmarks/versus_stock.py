@@ -80,7 +80,7 @@ def main() -> None:
     everything = ["ps1", "ps2", "ps3", "ps4", plain.NAME]
     parser.add_argument("--assignments", nargs="+", default=everything)
     parser.add_argument("--students", type=int, help="by default 300, or 100 for the plain one")
-    parser.add_argument("--stock-sample", type=int, default=6, help="how many stock grades")
+    parser.add_argument("--stock-sample", type=int, default=11, help="how many stock grades")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1], help="one for each run")
     options = parser.parse_args()
     runs: dict[str, list[tuple[float, float]]] = {}

@@ -354,7 +354,7 @@ def plot_grid(
     points: Array, y: Array, labels: Labels, title: str, u: Array, v: Array, scores: Any
 ) -> None:
     """The two classes, and the curve on which a grid of scores over `u` and `v` is zero."""
-    scores = np.asarray(scores, float)
+    u, v, scores = vector(u), vector(v), np.asarray(scores, float)
     if scores.shape != (len(v), len(u)):
         raise ValueError(f"The grid has shape {scores.shape} instead of {(len(v), len(u))}.")
     grid = [u, v, scores.round(3) + 0.0]
@@ -400,22 +400,27 @@ def _scatter(figure: Any, data: list[Any], title: str, theta: Any, grid: Any) ->
             weights[place] = weight
         u, v = (np.linspace(low, high, 120) for low, high in (axes.get_xlim(), axes.get_ylim()))
         grid = u, v, polygrid2d(u, v, weights).T
-    if grid is not None and grid[2].min() < 0 < grid[2].max():
+    if grid is not None and (grid[2] < 0).any() and (grid[2] > 0).any():
         axes.contour(*_finer(*grid), [0], colors=_GREEN)
     return f"Scatter plot of {labels[1]} against {labels[0]}. {title}"
 
 
 def _finer(u: Array, v: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """A coarse grid, filled in from the polynomial that passes through its scores."""
-    if max(scores.shape) > 16:
+    """The grid filled in, if its scores are those of a polynomial. Otherwise it stays as it is."""
+
+    def fits(steps: Array) -> tuple[Any, Any]:
+        """What takes values at these steps to their polynomial's, there and at 120 even steps."""
+        places = np.interp(steps, (steps.min(), steps.max()), (-1, 1))
+        degree = max(min(8, len(steps) - 2), 0)
+        coarse, fine = chebvander(places, degree), chebvander(np.linspace(-1, 1, 120), degree)
+        solution = np.linalg.pinv(coarse)
+        return coarse @ solution, fine @ solution
+
+    (across, finely_across), (down, finely_down) = fits(u), fits(v)
+    if not np.allclose(down @ scores @ across.T, scores, rtol=1e-6, atol=2e-3):
         return u, v, scores
-
-    def spread(count: int) -> Any:
-        coarse, fine = (chebvander(np.linspace(-1, 1, n), count - 1) for n in (count, 120))
-        return fine @ np.linalg.inv(coarse)
-
-    across, down = spread(len(u)), spread(len(v))
-    return across @ u, down @ v, down @ scores @ across.T
+    fine_u, fine_v = (np.linspace(steps.min(), steps.max(), 120) for steps in (u, v))
+    return fine_u, fine_v, finely_down @ scores @ finely_across.T
 
 
 _scatter.backdrop = _points

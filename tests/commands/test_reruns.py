@@ -182,7 +182,8 @@ def test_ctrl_c_stops_cleanly(tmp_path):
     with start(room) as process:
         wait_until(lambda: list(room.root.glob("feedback/*/a1")))
         process.send_signal(signal.SIGINT)
-        assert "Traceback" not in process.communicate()[0]
+        said = process.communicate()[0]
+    assert "Traceback" not in said and "run the command again" in said
     assert process.returncode == 130
     assert list((tmp_path / "tmp").iterdir()) == []
     assert 0 < len(room.grade().graded) < 40

@@ -28,7 +28,7 @@ def test_the_fit_depends_on_neither_units_nor_a_repeated_or_empty_column(powers,
 
 
 @settings(max_examples=20)
-@given(st.integers(7, 16), st.integers(7, 16), st.integers(0, 99))
+@given(st.integers(8, 30), st.integers(8, 30), st.integers(0, 99))
 def test_a_coarse_grid_is_filled_in_with_the_true_scores(across, down, seed):
     theta = np.random.default_rng(seed).normal(size=28)
 
@@ -36,7 +36,9 @@ def test_a_coarse_grid_is_filled_in_with_the_true_scores(across, down, seed):
         x1, x2 = np.meshgrid(u, v)
         return (key.map_feature(x1.ravel(), x2.ravel()) @ theta).reshape(x1.shape)
 
-    u, v = np.linspace(-1, 2, across), np.linspace(0, 1, down)
+    u, v = np.linspace(-1, 2, across), np.linspace(1, 0, down) ** 2
     fine_u, fine_v, fine = labkit._finer(u, v, scores(u, v))
     assert fine.shape == (120, 120)
     np.testing.assert_allclose(fine, scores(fine_u, fine_v), atol=1e-6)
+    for others in (np.sign(scores(u, v) - np.median(scores(u, v))), scores(u, v) * np.nan):
+        assert labkit._finer(u, v, others)[2] is others

@@ -86,6 +86,11 @@ PASSING = {
     "figure": "import matplotlib.pyplot as plt\nfig, ax = plt.subplots()\ndraws = []\n"
     "fig.canvas.mpl_connect('draw_event', draws.append)\nax.plot([0, 2]);",
     "drawn-once": "assert len(draws) == 1 and not plt.get_fignums() and ax.get_ylim()[1] > 2",
+    "agg": "%matplotlib agg\nplt.plot([1, 2]);",
+    "still-open": "assert len(plt.gca().lines) == 1",
+    "inline": "%matplotlib inline\nplt.figure();",
+    "closed": "assert not plt.get_fignums()",
+    "numbering": "assert In[1] == _i1 == 'import numpy as np'",
     "future": "from __future__ import annotations",
     "after-future": "def later(x: Undefined): pass",
     "user": "import getpass; assert getpass.getuser()",

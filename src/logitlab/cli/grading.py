@@ -1,5 +1,7 @@
 """The commands that take work in and grade it."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +36,15 @@ def import_(
     finish(result.unmatched)
 
 
+@contextlib.contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Stopped. What was saved is kept; run the command again for the rest.", err=True)
+        raise
+
+
 def grade(
     assignment: Assignment,
     student: Annotated[str | None, typer.Option(metavar="ID", help="Only this student.")] = None,
@@ -54,7 +65,7 @@ def grade(
     from logitlab.commands.grade import grade
 
     course, students = find_course(no_sandbox, container), [student] if student else None
-    with show.progress(f"Grading {assignment}") as progress:
+    with _resumable(), show.progress(f"Grading {assignment}") as progress:
         batch = grade(
             course,
             assignment,

@@ -100,16 +100,12 @@ def graded(batch: Batch) -> None:
         "To be marked again (the earlier mark and comment are kept, and return if the answer does)",
         (f"{s.student}: {' '.join(s.reopened)}" for s in fresh if s.reopened),
     )
+    _names("Scored 0", [s.student for s in fresh if s.is_final and not s.score])
     _names("Missing", [s.student for s in everyone if s.status is Status.MISSING])
     name = batch.assignment.name
-    section(
-        "Needs attention",
-        (
-            f"submitted/{s.student}/{name}: {' '.join(s.flags)}"
-            for s in everyone
-            if s.flags and not (s.author and s.marks)
-        ),
-    )
+    shared = {(s.student, *s.flags) for s in everyone if not s.author}
+    own = (s for s in everyone if s.flags and (s.author, *s.flags) not in shared)
+    section("Needs attention", (f"submitted/{s.student}/{name}: {' '.join(s.flags)}" for s in own))
     if counts[Status.NOT_GRADED]:
         say("Ask for a new copy, or leave only the right file in the folder; then grade again.")
 

@@ -190,7 +190,8 @@ def _connect(address: str) -> Any:
             f"{address} needs a certificate, and Dask has been given none. Set the "
             "DASK_DISTRIBUTED__COMM__TLS variables, as docs/cluster.md shows."
         )
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs tracebacks; we say why.
+    for name in ("distributed", "distributed.client"):  # They log tracebacks; we say why.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -132,9 +132,7 @@ class Standing:
         """The reasons why this submission needs a person's attention."""
         flags = []
         if self.is_outdated:
-            flags.append(
-                "Not graded: the work is new, or it, its graded copy or the assignment has changed."
-            )
+            flags.append("Not graded: the work is new, or something has changed since its grading.")
         elif self.problem:
             kept = " The grade of the earlier submission stays." if self.marks else ""
             flags.append(f"Not graded: {self.problem}.{kept}")

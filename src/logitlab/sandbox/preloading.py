@@ -83,8 +83,7 @@ def warm_up() -> StudentShell:
         shell.run(CellRequest(_BUSY_CELL, True))
         shell.run(CellRequest(_BUSY_CELL, code=compiled(_BUSY_CELL)))
         decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
-    shell.history_manager.reset(new_session=False)  # type: ignore[union-attr]
-    shell.execution_count = 1
+    shell.forget_history()
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()

@@ -103,13 +103,22 @@ class StudentShell(InteractiveShell):
         shell._own_cells = set()
         shell.db = {}  # Magics would write to a folder that is closed.
         shell._reply = CellReply(False)
-        for magic in ("matplotlib", "pip", "conda", "autoreload"):
+        for magic in ("pip", "conda", "autoreload"):
             shell.register_magic_function(lambda line: None, "line", magic)
         shell.user_ns["exit"] = shell.user_ns["quit"] = sys.exit
         builtins.input = _no_input
         shell._streams = {name: _Stream(shell, name) for name in ("stdout", "stderr")}
         sys.stdout, sys.stderr = shell._streams.values()
         return shell
+
+    def forget_history(self) -> None:
+        history: Any = self.history_manager
+        history.reset(new_session=False)
+        history.input_hist_parsed[:] = history.input_hist_raw[:] = [""]
+        history._i00 = history._i = history._ii = history._iii = ""
+        for number in range(self.execution_count):
+            self.user_ns.pop(f"_i{number}", None)
+        self.execution_count = 1
 
     def reset_output(self, allowance: int) -> None:
         self._allowance = allowance
@@ -216,9 +225,19 @@ class StudentShell(InteractiveShell):
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
         if self._cell.is_own and magic_name in ("reset", "load_ext"):
             return None
+        if magic_name == "matplotlib":
+            return None if self._cell.is_own else self._choose_backend(line.strip().lower())
         if self._cell.is_own and magic_name == "timeit":  # Nobody is waiting for an exact time.
             line = "-n1 -r1 " + _REPEATS.sub(r"\1", line)
         return super().run_line_magic(magic_name, line, _stack_depth + 1)
+
+    def _choose_backend(self, name: str) -> None:
+        """Under Agg a figure stays open from cell to cell. Any other name means inline."""
+        if name == "agg":
+            self.enable_matplotlib(name)  # type: ignore[no-untyped-call]
+        elif flush_figures not in self.events.callbacks["post_execute"]:
+            self.show_figures_inline()
+            self.draw_figures(self._cell.draws)
 
     def _format_exception_for_storage(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
         """IPython would spend long on a traceback for a history that is never saved."""
@@ -293,7 +312,9 @@ class StudentShell(InteractiveShell):
         self.emit(error_output(error))
 
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
-        self._report((exc_tuple or sys.exc_info())[1] or RuntimeError())
+        error = (exc_tuple or sys.exc_info())[1] or RuntimeError()
+        self._report(error)
+        sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
 
     def showsyntaxerror(self, *args: Any, **kwargs: Any) -> None:
         self.showtraceback()

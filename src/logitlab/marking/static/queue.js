@@ -101,7 +101,7 @@ function show(pile, draft) {
 }
 
 function showEnd() {
-  const others = state.others.length ? `The rest are with ${state.others.join("; ")}.` : "";
+  const others = state.others.length ? `The rest are with ${state.others.join("; ")}. A page that has gone away gives them up within two minutes.` : "";
   const mine = skipped.length ? `You skipped ${skipped.length}: press s to see them.` : "";
   $("why").textContent = [others, mine].filter(Boolean).join(" ") || "Nothing is left here.";
   $("onward").focus();

@@ -1,7 +1,7 @@
 // Editing the rubric. A change is applied only once its effect has been shown.
 
 import { flush, post } from "./outbox.js";
-import { $, counted, element, isTested, newId, state, toNumber } from "./page.js";
+import { $, counted, element, isTested, newId, outOf, state, toNumber } from "./page.js";
 import { act, learn } from "./queue.js";
 
 let editedVersion = "", seal = "";
@@ -40,6 +40,8 @@ async function applyRubric() {
     const lines = reply.moves.map(({ move, count, students }) => `${counted(count, "student")}: ${move}. ${students.join(", ")}`);
     if (!lines.length) lines.push("No score changes.");
     if (reply.unaware) lines.push(`Marked before the new item, and not ticked for it: ${reply.unaware}. Search finds them again.`);
+    const gains = Number(items.reduce((total, item) => total + Math.max(item.points, 0), 0).toFixed(6));
+    if (gains && gains !== outOf) lines.push(`The items that earn points add up to ${gains}, and the answer is out of ${outOf}.`);
     if (seal) lines.unshift("Marks have changed meanwhile. The effect is now:");
     $("effect").replaceChildren(element("div", { className: "card" }, ...lines.map((line) => element("p", {}, line))));
     $("apply").textContent = "Apply to everyone";

@@ -12,13 +12,15 @@ from checks.ps3.model import blank, once_for_each
 from checks.ps3.state import State, flat, state_of, store
 
 Sizes = list[tuple[str, int]]
+_OURS = "stand_in_parameters"
 _probing: list[bool] = []
 
 
 def set_param(model: Any, weights: Array, bias: float) -> None:
-    if not (state := state_of(model)):  # Its constructor failed.
-        model.parameters = np.zeros(len(weights) + 1)
-        state = state_of(model)
+    state = state_of(model)
+    if not state or _OURS in state:  # Its constructor failed, so there is no layout to follow.
+        setattr(model, _OURS, np.append(weights, bias))
+        return
     numbers = flat(state)
     places = np.arange(len(numbers)) if _probing else _where_read(model, _sizes(state))
     numbers[places] = np.append(weights, bias)
@@ -27,7 +29,9 @@ def set_param(model: Any, weights: Array, bias: float) -> None:
 
 def get_param(model: Any) -> Any:
     state = state_of(model)
-    numbers = flat(state)[slice(None) if _probing else _where_stored(model, _sizes(state))]
+    numbers = state[_OURS] if _OURS in state else flat(state)
+    if not (_probing or _OURS in state):
+        numbers = numbers[_where_stored(model, _sizes(state))]
     return numbers[:-1], numbers[-1]
 
 

@@ -144,6 +144,8 @@ class _Encoder:
                 self._arrays += array.tobytes()
                 return header
         code, parts = self._take_apart(item)
+        if code == _REFERENCE:
+            return _reference(*parts)
         return msgpack.ExtType(code, self._pack(parts))
 
     def _take_apart(self, item: Any) -> tuple[int, list[Any]]:
@@ -159,6 +161,11 @@ class _Encoder:
         if (code := _code_of(kind)) is not None:
             return code, _KINDS[code][1](item)
         return _REFERENCE, self._refer(item)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _reference(*parts: str | int) -> msgpack.ExtType:
+    return msgpack.ExtType(_REFERENCE, msgpack.packb(parts, unicode_errors="replace"))
 
 
 @functools.lru_cache(maxsize=256)

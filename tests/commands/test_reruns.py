@@ -157,7 +157,7 @@ def saved(room):
 
 
 def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path):
-    unbroken, room = with_class(tmp_path / "unbroken", 70), with_class(tmp_path / "killed", 70)
+    unbroken, room = (with_class(tmp_path / name, 110) for name in ("unbroken", "killed"))
     unbroken.grade()
     rng, forks = random.Random(0), multiprocessing.get_context("fork")  # No imports to wait for.
     for kill in range(20):

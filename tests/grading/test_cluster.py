@@ -79,7 +79,7 @@ def test_a_remote_cluster_needs_tls(room, monkeypatch):
 @pytest.mark.parametrize(("victim", "cause"), [(0, "stopped answering"), (1, "its last worker")])
 def test_a_cluster_that_dies_says_so(room, tmp_path, monkeypatch, victim, cause):
     monkeypatch.setattr(cluster, "_PATIENCE_SECONDS", 1)
-    for number in range(12):
+    for number in range(20):  # More than are sent before the first is saved.
         room.hand_in(f"s{number:02}", RIGHT)
     with dask_cluster(tmp_path, 1) as (address, scheduler, workers):
 
@@ -89,8 +89,8 @@ def test_a_cluster_that_dies_says_so(room, tmp_path, monkeypatch, victim, cause)
 
         with pytest.raises(LogitlabError, match=f"{cause}.*saved so far is kept"):
             grade(room.course, "a1", cluster=address, progress=kill)
-    assert 2 <= len(room.totals()) < 12
-    assert [standing.score for standing in room.grade().standings.values()] == [10] * 12
+    assert 2 <= len(room.totals()) < 20
+    assert [standing.score for standing in room.grade().standings.values()] == [10] * 20
 
 
 @pytest.mark.parametrize("cause", ["has been given none", "cannot be used"])

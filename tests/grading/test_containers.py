@@ -65,7 +65,7 @@ def test_a_killed_container_loses_nothing_and_none_outlives_its_command(room, in
     (marker := room.root.with_name("marker")).mkdir()
     room.configure(f"c.Logitlab.readable = [{str(marker)!r}]\nc.Logitlab.container = True")
     slow = RIGHT | {"double": f"import time\ntime.sleep(0.3)\n{RIGHT['double']}"}
-    for number in range(10):
+    for number in range(14):
         room.hand_in(f"s{number}", slow)
     log = room.root.with_name("log")
     with serving(room.root, "logitlab", "grade", "a1", "--jobs", 1, log=log) as command:
@@ -77,7 +77,7 @@ def test_a_killed_container_loses_nothing_and_none_outlives_its_command(room, in
         wait_until(lambda: len(list(room.root.glob("feedback/*/a1"))) > done)
         subprocess.run([program, "kill", containers(program, room)[0]], check=True)
         assert command.wait() == 0
-    assert list(room.totals().values()) == [10] * 10
+    assert list(room.totals().values()) == [10] * 14
     assert containers(program, room) == []
 
 

@@ -29,9 +29,10 @@ def set_param(model: Any, weights: Array, bias: float) -> None:
 
 def get_param(model: Any) -> Any:
     state = state_of(model)
-    numbers = state[_OURS] if _OURS in state else flat(state)
-    if not (_probing or _OURS in state):
-        numbers = numbers[_where_stored(model, _sizes(state))]
+    if _OURS in state:
+        numbers = state[_OURS]
+    else:
+        numbers = flat(state)[slice(None) if _probing else _where_stored(model, _sizes(state))]
     return numbers[:-1], numbers[-1]
 
 

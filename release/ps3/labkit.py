@@ -401,7 +401,8 @@ def _scatter(figure: Any, data: list[Any], title: str, theta: Any, grid: Any) ->
         u, v = (np.linspace(low, high, 120) for low, high in (axes.get_xlim(), axes.get_ylim()))
         grid = u, v, polygrid2d(u, v, weights).T
     if grid is not None and (grid[2] < 0).any() and (grid[2] > 0).any():
-        axes.contour(*_finer(*grid), [0], colors=_GREEN)
+        fine = _finer(*grid) if theta is None else grid
+        axes.contour(*fine, [0], colors=_GREEN)
     return f"Scatter plot of {labels[1]} against {labels[0]}. {title}"
 
 

@@ -36,7 +36,7 @@ _COLUMNS = [
     "flag",
 ]
 _LENT_FOR = timedelta(days=14)
-_MAX_SHOWN = 2000
+_MAX_SHOWN, _MAX_PROBLEMS = 2000, 20
 _NAME = re.compile(r"\w[\w .'-]{0,59}")
 _NO_ITEMS = ("none", "-", "0")
 _NUMBER = r"\d+(?:[.,]\d+)?|[.,]\d+"
@@ -147,7 +147,8 @@ def receive(course: Course, name: str, path: Path) -> Received:
                 except LogitlabError as error:
                     problems.append(f"line {row.line}: {error}")
             if problems:
-                raise LogitlabError(f"Nothing in {path} was saved. Mend these:{listed(problems)}")
+                some = listed(problems, _MAX_PROBLEMS)
+                raise LogitlabError(f"Nothing in {path} was saved. Mend these:{some}")
             for marker in {table.get(row, "marker") or path.stem for row in table.rows}:
                 for desk in desks:
                     loans.take_back(db, desk.marks.cell_id, _borrower(marker).id)

@@ -160,7 +160,7 @@ def _stranded(course: Course, db: Connection, outline: Outline) -> Iterator[str]
 def _require_no_loss(name: str, lost: dict[str, Counter[str]]) -> None:
     if losses := _losses(lost):
         raise LogitlabError(
-            f"{name} was not built, because this would be lost:{listed(losses, len(losses))}\n"
+            f"{name} was not built, because this would be lost:{listed(losses)}\n"
             "Marks follow a notebook or cell whose name alone changes, but not a cell that moves "
             "to another notebook or becomes another kind.\n"
             f"To go ahead, run `logitlab build {name} --discard-marks`, which makes a backup first."

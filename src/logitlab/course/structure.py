@@ -15,6 +15,7 @@ from logitlab.store.database import Connection
 from logitlab.store.outline import BuiltCell, BuiltNotebook, History, Outline, read_outline
 
 Part = TypeVar("Part", BuiltCell, BuiltNotebook)
+_MAX_LISTED = 8
 _HIDDEN = "BEGIN HIDDEN TESTS"
 
 
@@ -51,7 +52,7 @@ def require_built(course: Course, name: str, planned: Plan) -> None:
     if planned.changes:
         raise LogitlabError(
             f"{course.show(course.path('source', name))} is not as it was built, so nothing was "
-            f"done:{listed(planned.changes)}\n"
+            f"done:{listed(planned.changes, _MAX_LISTED)}\n"
             f"Undo that, or run `logitlab build {name}` if it is meant."
         )
 

@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.files import digest
 from logitlab.grading.process import Stopped, StudentProcess
 from logitlab.model.assignment import Role, Template
 from logitlab.model.results import Finding, Obstacle, Rehearsed, StaleReference, Task
+from logitlab.sandbox.compiling import file_name
 from logitlab.sandbox.final_values import final_value
 from logitlab.sandbox.statements import Import, bound_names, parse
-from logitlab.wire.failures import CELL_PREFIX, error_output
+from logitlab.wire.failures import error_output
 
 JUDGE_NAME = "__judge__"
 """The name by which `logitlab.questions` finds the judge among a test cell's globals."""
@@ -205,7 +205,7 @@ def _compile(source: str) -> tuple[CodeType, CodeType | None]:
     parsed = parse(source)
     if parsed.errors:
         raise parsed.errors[0][1]
-    filename = f"{CELL_PREFIX}{digest(source)[:8]}>"
+    filename = file_name(source)
     linecache.cache[filename] = len(source), None, source.splitlines(keepends=True), filename
     body, last = list(parsed.body), None
     if body and isinstance(final := body[-1], ast.Expr) and not source.rstrip().endswith(";"):

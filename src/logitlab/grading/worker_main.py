@@ -98,9 +98,8 @@ def _work(pipe: Connection, lifeline: int, posting: Posting, shell: StudentShell
 def main() -> None:
     """Fork a worker for each pair of descriptors that comes, until the command has gone."""
     control, shell = socket.socket(fileno=int(sys.argv[1])), preloading.warm_up()
-    preloading.load(
-        ["logitlab.questions"], shell
-    )  # Here once, rather than by each worker's first test.
+    # Here once, rather than by each worker's first test.
+    preloading.load(["logitlab.questions"], shell)
     shutil.rmtree(os.environ["HOME"], ignore_errors=True)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 2)[1]:

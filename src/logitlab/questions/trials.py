@@ -50,6 +50,7 @@ class Trials:
     def __init__(self, questions: dict[str, Question], venue: Venue) -> None:
         self.questions, self.venue = questions, venue
         self._trials: dict[str, Trial] = {}
+        self._suited: dict[tuple[object, str], bool] = {}
 
     def of(self, question: Question) -> Trial:
         """The answer on the hidden cases, with whichever stand-ins suit it best."""
@@ -67,13 +68,18 @@ class Trials:
     def obscured_by(self, question: Question) -> Question | None:
         """A wrong earlier answer whose stand-in may be what this one fails on."""
         for other in self._earlier(question):
-            if other.stand_in_suits and not self.of(other).is_right and self.of(question).results:
-                suits = False
-                with self.venue.trying({}, []), contextlib.suppress(Exception):
-                    suits = other.stand_in_suits(self.venue.lookup(other.answer))
-                if not suits:
-                    return other
+            if self.of(question).results and not (self.of(other).is_right or self._suits(other)):
+                return other
         return None
+
+    def _suits(self, question: Question) -> bool:
+        """Asked once, however many later questions fail."""
+        key = question.stand_in_suits, question.answer
+        if question.stand_in_suits and key not in self._suited:
+            self._suited[key] = False
+            with self.venue.trying({}, []), contextlib.suppress(Exception):
+                self._suited[key] = question.stand_in_suits(self.venue.lookup(question.answer))
+        return self._suited.get(key, True)
 
     def _earlier(self, question: Question) -> list[Question]:
         """Those that have a stand-in."""

@@ -14,10 +14,15 @@ def as_run(source: str) -> str:
     return source.lstrip("\n") + "\n"
 
 
+def file_name(source: str) -> str:
+    """What tracebacks call a cell that is compiled in the judge."""
+    return f"{CELL_PREFIX}{digest(source)[:8]}>"
+
+
 @functools.lru_cache(maxsize=1024)
 def compiled(source: str) -> bytes:
     """Its statements, with a final expression apart. Empty if only IPython can tell what to run."""
-    name = f"{CELL_PREFIX}{digest(source)[:8]}>"
+    name = file_name(source)
     try:
         with warnings.catch_warnings(action="error"):
             body = ast.parse(as_run(source)).body

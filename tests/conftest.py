@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 import filelock
 import hypothesis
 import pytest
+import quick
 from playwright.sync_api import sync_playwright
 from support import RIGHT, ROOT, SCRIPTS, STUBS, Bench, Classroom
 
@@ -39,6 +40,7 @@ def private_jupyter(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(home / "state")
     os.environ["PYTHONPATH"] = str(STUBS)
     os.environ.update(ONE_THREAD)  # Idle threads would spin, and each core is busy already.
+    quick.spare_nbgrader_its_repeats()
     gc.freeze()
     os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
 
@@ -98,7 +100,8 @@ def full_course(tmp_path):
 
 @pytest.fixture(scope="session")
 def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+    names = "chromium-headless-shell", "chromium", "chromium-browser"  # The first is the lightest.
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         # No name resolves, so a page can reach only the loopback address that it is given.

@@ -84,16 +84,16 @@ def misbehaving(assignment):
         body = "".join(f"    {line}\n" for line in lines.split("\n"))
         return doubling(f"def double(x):\n{body}    return 2 * x", points, says)
 
-    def own_cell(source):
+    def own_cell(source, says=""):
         notebook = filled_in(assignment, RIGHT)
         notebook["cells"].insert(position(notebook, "mean"), cell(source))
-        return Mishap(notebook, FULL)
+        return Mishap(notebook, FULL, says)
 
     stubborn = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
     return {
         "warns": inside("np.exp(1000); __import__('warnings').warn('careful')", FULL),
         "prints-to-stderr": inside("print('x', file=__import__('sys').stderr)", FULL),
-        "slow-but-right": inside("sum(i for i in range(2_000_000))", FULL),
+        "slow-but-right": inside("sum(i for i in range(600_000))", FULL),
         "endless-loop": inside("while True: pass", 6, "computed for more than"),
         "stubborn-loop": inside(stubborn, 6),
         "endless-sleep": inside("__import__('time').sleep(1e6)", 6, "waited for more than"),
@@ -107,9 +107,13 @@ def misbehaving(assignment):
         "hard-exit": own_cell("import os; os._exit(0)"),
         "hard-exit-in-answer": inside("__import__('os')._exit(0)", 6),
         "crash": own_cell("import ctypes; ctypes.string_at(0)"),
-        "runaway-memory": own_cell("hoard = []\nwhile True: hoard.append(bytearray(50 << 20))"),
-        "runaway-disk": own_cell("for i in range(999): open(str(i), 'wb').write(bytes(50 << 20))"),
-        "huge-print": above("print('x' * 100_000_000)", "Output cut here"),
+        "runaway-memory": own_cell(
+            "hoard = []\nwhile True: hoard.append(bytearray(20 << 20))", "MB of memory"
+        ),
+        "runaway-disk": own_cell(
+            "for i in range(999): open(str(i), 'wb').write(bytes(4 << 20))", "MB of files"
+        ),
+        "huge-print": above("print('x' * 30_000_000)", "Output cut here"),
         "colab": above("from google.colab import drive\ndrive.mount('/content')", "was skipped"),
         "personal-path": above(r"np.loadtxt('C:/Users/me/data.csv')", "was skipped"),
         "input": above("name = input('Your name? ')", "was skipped"),

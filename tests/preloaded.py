@@ -1,33 +1,48 @@
-"""What the server behind `quick.py` has ready for each command that it forks."""
+"""What the server behind `quick.py` has ready for each program that it forks."""
 
 import functools
 import gc
 import importlib
+import os
 import subprocess
 import sys
+from multiprocessing import forkserver
 
+import nbformat
 import nbgrader.api
 import quick
+import sqlalchemy.orm
 from alembic.script import ScriptDirectory
 from nbgrader import dbutil
 
 from logitlab.grading import launcher
 
-_MODULES = """nbgrader.apps.nbgraderapp numpy logitlab.cli.show logitlab.course.plugins
-    logitlab.marking.server logitlab.questions"""
+_MODULES = """nbgrader.apps.nbgraderapp logitlab.cli.show logitlab.course.plugins
+    logitlab.marking.server logitlab.questions typer._adapters
+    ipykernel.kernelapp matplotlib.figure scipy.optimize"""
 
 
 def _call(real, command, **options):
     """`nbgrader quickstart` runs five more of nbgrader's commands."""
     if command[:3] == [sys.executable, "-m", "nbgrader"]:
-        return quick.run_in_a_copy(command[2:])
+        return quick.run(os.getcwd(), command[2:])[0]
     return real(command, **options)
 
 
 launcher.start()
+os.environ["MPLBACKEND"] = "module://matplotlib_inline.backend_inline"  # As a kernel sets it.
 for name in _MODULES.split():
     importlib.import_module(name)
+for name in ("logitlab", "nbgrader"):
+    quick.script(name)
+for minor in (4, 5):
+    nbformat.validator.get_validator(4, minor)
+nbformat.validator.get_validator(4, 5, relax_add_props=True)
+sqlalchemy.orm.configure_mappers()
+quick.spare_nbgrader_its_repeats()
 # nbgrader would start the program `alembic` to ask it this.
 nbgrader.api.get_alembic_version = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head
 subprocess.call = functools.partial(_call, subprocess.call)
+# What a program starts in its turn comes from this same server.
+forkserver.ensure_running = forkserver._forkserver.ensure_running = lambda: None
 gc.freeze()

@@ -37,8 +37,8 @@ STOCK = (ROOT / "benchmarks" / "stock_config.py").read_text()
 
 def run(folder, *command, expect=(0,), **options):
     """Run one of the environment's programs as a user would, and return all that it printed."""
-    if command[0] in quick.PROGRAMS and not options:
-        status, output = quick.run(folder, command)
+    if command[0] in quick.PROGRAMS:
+        status, output = quick.run(folder, command, **options)
         assert status in expect, output
         return output
     program = SCRIPTS / command[0] if (SCRIPTS / command[0]).exists() else command[0]
@@ -354,8 +354,8 @@ def wait_until(condition, seconds=90, pause=0.02):
 def serving(folder, *command, log, **options):
     """Run one of the environment's programs, with all that it starts, for the length of a block."""
     with log.open("w") as file:
-        if command[0] in quick.PROGRAMS and not options:
-            process = quick.Started(folder, command, log)
+        if command[0] in quick.PROGRAMS:
+            process = quick.Started(folder, command, log, **options)
         else:
             program = [SCRIPTS / command[0], *map(str, command[1:])]
             process = subprocess.Popen(

@@ -16,9 +16,11 @@ from logitlab.course.source import load_assignment
 # In a user namespace with this mapping, a process has a uid other than 0 and no capabilities.
 ORDINARY = ["unshare", "--map-user=1000", "--map-group=1000"]
 COMMANDS = {
-    "logitlab": [[SCRIPTS / "logitlab", "grade", "a1"]],
-    "nbgrader": [[SCRIPTS / "nbgrader", step, "a1"] for step in ("autograde", "generate_feedback")],
+    "logitlab": [["grade", "a1"]],
+    "nbgrader": [["autograde", "a1"], ["generate_feedback", "a1"]],
 }
+# Each endless loop uses all of its allowance, some of them several times.
+LIMITS = {"cpu_seconds": 0.3, "idle_seconds": 0.3, "memory_mb": 100, "scratch_mb": 10}
 
 
 def attempts(room, outside, port, bystander):
@@ -77,6 +79,9 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user, request):
         pytest.skip("this user is already an ordinary one, or cannot become one")
     is_judged = (command == "logitlab") == (user in ("current", "container"))
     room = (Classroom.with_questions if is_judged else Classroom.create)(tmp_path / "course")
+    for name, limit in LIMITS.items():
+        room.configure(f"c.Logitlab.{name} = {limit}")
+    program = [*prefix, SCRIPTS / command] if prefix else [command]
     if "container" in user:
         request.getfixturevalue("in_container")(room, has_landlock=user == "container")
         room.configure("c.Logitlab.container = True")
@@ -103,7 +108,7 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user, request):
         (scratch := tmp_path / "tmp").mkdir()
         environment = os.environ | {"INSTRUCTOR_SECRET": "hush", "TMPDIR": str(scratch)}
         for step in COMMANDS[command]:
-            room.run(*prefix, *step, env=environment, expect=(0, 1, 3))
+            room.run(*program, *step, env=environment, expect=(0, 1, 3))
         assert bystander.poll() is None
         server.setblocking(False)
         with pytest.raises(BlockingIOError):

@@ -193,11 +193,8 @@ FULL_DISK = """
 set -e
 mount -t tmpfs -o size=3m none disk
 cp -r course disk && cd disk/course
-logitlab grade a1 --student s00
 head -c $(($(df -B1 --output=avail . | tail -1) - 60000)) /dev/zero > ../filler
 logitlab grade a1 || echo "status $?"
-rm ../filler
-logitlab grade a1
 cp -r . ../../after
 """
 
@@ -207,9 +204,12 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(tmp_path):
     if not shutil.which("unshare") or subprocess.run([*isolated, "true"]).returncode:
         pytest.skip("a small disk cannot be mounted here")
     room = with_class(tmp_path / "course", 12)
+    room.grade(students=["s00"])
     (tmp_path / "disk").mkdir()
     output = Classroom(tmp_path).run(*isolated, "sh", "-c", FULL_DISK)
     assert "No space left" in output or "disk is full" in output
     assert "status 1" in output and "Traceback" not in output
-    room.grade()
-    assert results(Classroom(tmp_path / "after")) == results(room)
+    after, unbroken = Classroom(tmp_path / "after"), with_class(tmp_path / "unbroken", 12)
+    after.run("logitlab", "grade", "a1")
+    unbroken.grade()
+    assert results(after) == results(unbroken)

@@ -2,6 +2,7 @@
 
 import contextlib
 import getpass
+import os
 
 import nbformat
 from downloads import CLASS, canvas
@@ -13,9 +14,9 @@ from logitlab.course.source import load_assignment
 @contextlib.contextmanager
 def formgrader(room, browser, place):
     port, log = free_port(), room.root.with_name("server.log")
-    server = ["jupyter", "server", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
+    server = ["jupyter-server", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
     server += ["--IdentityProvider.token=test", "--ServerApp.port_retries=0"]
-    with serving(room.root, *server, log=log):
+    with serving(room.root, *server, log=log, env=os.environ):
         wait_until(lambda: "is running at" in log.read_text())
         page = browser.new_page()
         page.set_default_timeout(40_000)

@@ -2,12 +2,11 @@
 
 import re
 import shutil
-import subprocess
 
 import pytest
 from nbgrader.apps.api import NbGraderAPI
 from nbgrader.converters import Autograde
-from support import RIGHT, SCRIPTS, Classroom, read_csv, small_notebook, snapshot, wait_until
+from support import RIGHT, Classroom, read_csv, serving, small_notebook, snapshot, wait_until
 
 from logitlab.commands.build import build
 from logitlab.commands.import_ import import_download
@@ -78,13 +77,13 @@ def test_generate_assignment_refuses_as_build_does(marked):
     assert state(marked) == before
 
 
-def test_they_share_one_lock(room):
+def test_they_share_one_lock(room, tmp_path):
     room.hand_in("a", {"double": "while True: pass"})
-    command = [SCRIPTS / "nbgrader", "autograde", "a1"]
-    with subprocess.Popen(command, cwd=room.root, stderr=subprocess.DEVNULL):
+    with serving(room.root, "nbgrader", "autograde", "a1", log=tmp_path / "log") as command:
         wait_until((room.root / "gradebook.db").exists)
         with pytest.raises(LogitlabError, match="Another logitlab command, or one of nbgrader's"):
             room.grade()
+        command.wait()
     with room.course.locked():
         api = buttons(room)
         for result in (api.autograde("a1", "a"), api.generate_feedback("a1")):

@@ -62,22 +62,25 @@ def test_every_wrong_sample_fails_and_no_right_one(kit, name):
     ] == []
 
 
-@pytest.mark.parametrize(
-    ("question", "old", "new", "phrase"),
-    [
-        ("cost", "-np.mean", "-0.5 * np.mean", "exactly half of the right one"),
-        ("cost", "-np.mean", "-7 * np.mean", "7 times the expected one"),
-        ("cost_reg", "len(y)", "len(theta)", "expected"),
-        ("cost_reg", "np.sum(theta[1:] ** 2)", "np.sum(theta[1:]) ** 2", "You square the sum"),
-        ("cost_reg", "theta[1:]", "theta[:-1]", "Which end is the intercept?"),
-        ("cost_reg", "np.sum", "np.mean", "takes the mean"),
-        ("gradient", "X.T @", "X @", "the last size of `a`"),
-        ("gradient", "X.T @ errors", "np.ones(7)", "an array of shape (7,) and not"),
-    ],
-)
-def test_a_check_names_the_mistake(kit, question, old, new, phrase):
-    source = kit("ps1").template.key[question].replace(old, new)
-    assert phrase in messages(kit("ps1"), [(question, source)])[0]
+SLIPS = [
+    ("cost", "-np.mean", "-0.5 * np.mean", "exactly half of the right one"),
+    ("cost", "-np.mean", "-7 * np.mean", "7 times the expected one"),
+    ("cost_reg", "len(y)", "len(theta)", "expected"),
+    ("cost_reg", "np.sum(theta[1:] ** 2)", "np.sum(theta[1:]) ** 2", "You square the sum"),
+    ("cost_reg", "theta[1:]", "theta[:-1]", "Which end is the intercept?"),
+    ("cost_reg", "np.sum", "np.mean", "takes the mean"),
+    ("gradient", "X.T @", "X @", "the last size of `a`"),
+    ("gradient", "X.T @ errors", "np.ones(7)", "an array of shape (7,) and not"),
+]
+
+
+def test_a_check_names_the_mistake(kit):
+    key = kit("ps1").template.key
+    said = messages(
+        kit("ps1"), [(name, key[name].replace(old, new)) for name, old, new, _ in SLIPS]
+    )
+    for (*_, phrase), text in zip(SLIPS, said, strict=True):
+        assert phrase in text
 
 
 def test_a_mistake_is_named_where_the_check_leaves_out_an_argument(kit):

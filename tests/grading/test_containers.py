@@ -16,7 +16,7 @@ from logitlab.commands.explain import explain
 from logitlab.commands.gradescope import write_autograder
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.images import engine
+from logitlab.images import contents, engine
 from logitlab.sandbox import policy
 
 NOTEBOOK = "logistic_regression.ipynb"
@@ -108,7 +108,9 @@ def test_the_gradescope_zip_grades_as_here(full_course, in_container, kit, tmp_p
             cp results/results.json $upload.json
         done""")
     command = [program, "run", "--rm", "--network=host", "--memory=768m", *engine.ULIMITS]
-    command += [f"--volume={tmp_path}:/given", os.environ["LOGITLAB_TEST_BASE"], "bash"]
+    # The first half of `setup.sh` built this image from a bare one, so it finds its work done.
+    image = engine.image(program, load_assignment(full_course.course, "ps1"))
+    command += [f"--volume={tmp_path}:/given", image, "bash"]
     ran = subprocess.run([*command, "/given/steps.sh"], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
@@ -128,6 +130,10 @@ def test_the_gradescope_zip_grades_as_here(full_course, in_container, kit, tmp_p
     ]
     assert "was graded as" in at_once[f"Repairs to {NOTEBOOK}"]["output"]
     assert "Lower the threshold" in repr(at_once) and "'score'" not in repr(at_once)
+
+
+def test_assignments_that_need_no_other_library_share_an_image(kit, small):
+    assert contents.installation(kit("ps1").assignment) == contents.installation(small.assignment)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import copy
 import json
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support import cell, filled_in, total
@@ -144,9 +145,14 @@ def test_a_right_notebook_keeps_full_marks(kit, steps, name):
     assert WRITTEN in json.dumps(outcome.notebooks[0].notebook)
 
 
+@pytest.fixture(scope="module")
+def undamaged_total(kit):
+    return total(kit("ps1").answer(WRONG))
+
+
 @settings(max_examples=40)
 @given(accidents, names)
-def test_a_wrong_notebook_gains_nothing(kit, steps, name):
+def test_a_wrong_notebook_gains_nothing(kit, undamaged_total, steps, name):
     bench = kit("ps1")
     answers = bench.template.key | WRONG
-    assert total(after(bench, answers, steps, name)) <= total(bench.answer(WRONG)) < 82 - 15
+    assert total(after(bench, answers, steps, name)) <= undamaged_total < 82 - 15

@@ -30,9 +30,10 @@ def installation(assignment: Assignment) -> dict[str, bytes]:
 
 
 def _requirements(assignment: Assignment) -> Iterator[str]:
-    yield from (
-        line for line in importlib.metadata.requires("logitlab") or () if "extra" not in line
-    )
+    """None is named twice, so that assignments with the same needs share one installation."""
+    ours = [line for line in importlib.metadata.requires("logitlab") or () if "extra" not in line]
+    yield from ours
+    named = {_canonical(re.split(r"[^\w.-]", line)[0]) for line in ours}
     slots = [slot for t in assignment.templates for slot in t.slots if slot.is_code]
     sources = [source for slot in slots for source in (slot.key, slot.cell["source"])]
     files = (assignment.support | assignment.private).items()
@@ -40,7 +41,13 @@ def _requirements(assignment: Assignment) -> Iterator[str]:
     modules = {name.partition(".")[0] for source in sources for name in imports(source)}
     providers = importlib.metadata.packages_distributions()
     for module in modules.union(_STUDENTS_REACH_FOR) - {"logitlab"}:
-        yield from (name for name in providers.get(module, ()) if _is_from_an_index(name))
+        for name in providers.get(module, ()):
+            if _canonical(name) not in named and _is_from_an_index(name):
+                yield name
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _is_from_an_index(name: str) -> bool:
@@ -53,7 +60,6 @@ def _versions() -> Iterator[str]:
     """Where a package is installed twice, the first is the one that is imported."""
     versions: dict[str, str] = {}
     for found in importlib.metadata.distributions():
-        name = re.sub(r"[-_.]+", "-", found.metadata["Name"] or "").lower()
-        versions.setdefault(name, found.version)
+        versions.setdefault(_canonical(found.metadata["Name"] or ""), found.version)
     for name in versions.keys() - {"", "logitlab"}:
         yield f"{name}=={versions[name].partition('+')[0]}"

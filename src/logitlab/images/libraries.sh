@@ -4,15 +4,26 @@ set -euo pipefail
 cd "@FOLDER@"
 umask 022
 
-if ! python3 -c 'import ctypes, ensurepip; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null; then
-    apt-get update
-    DEBIAN_FRONTEND=noninteractive apt-get install -y libseccomp2 python3-venv
+wanted() {
+    echo "@PYTHON@"
+    cat requirements.txt constraints.txt
+}
+
+if [ "$(wanted)" != "$(cat /opt/logitlab/installed 2>/dev/null)" ]; then
+    if ! python3 -c 'import ctypes, ensurepip; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null; then
+        apt-get update
+        DEBIAN_FRONTEND=noninteractive apt-get install -y libseccomp2 python3-venv
+    fi
+    rm -rf /opt/logitlab
+    # uv fetches this version of Python if the system lacks it.
+    python3 -m venv /opt/installer
+    /opt/installer/bin/pip install --no-cache-dir uv
+    export UV_PYTHON_INSTALL_DIR=/opt/python UV_NO_CACHE=1
+    /opt/installer/bin/uv venv --python "@PYTHON@" /opt/logitlab
+    /opt/installer/bin/uv pip install --python /opt/logitlab \
+        --requirement requirements.txt --constraint constraints.txt
+    rm -rf /opt/installer
+    # The libraries' own tests are half of their code. A file that is not Python does no harm.
+    /opt/logitlab/bin/python -W ignore -m compileall -qq -j 4 -x /tests/ /opt/logitlab/lib || true
+    wanted >/opt/logitlab/installed
 fi
-# uv fetches this version of Python if the system lacks it.
-python3 -m venv /opt/installer
-/opt/installer/bin/pip install --no-cache-dir uv
-export UV_PYTHON_INSTALL_DIR=/opt/python UV_NO_CACHE=1
-/opt/installer/bin/uv venv --python "@PYTHON@" /opt/logitlab
-/opt/installer/bin/uv pip install --python /opt/logitlab --compile-bytecode \
-    --requirement requirements.txt --constraint constraints.txt
-rm -rf /opt/installer

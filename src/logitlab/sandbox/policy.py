@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import errno
+import functools
 import os
 import site
 import sys
@@ -68,12 +69,8 @@ class Policy:
 
     def __init__(self, limits: Limits) -> None:
         self._files = _Landlock(limits) if has_landlock() else users.OwnUsers()
-        with open(
-            os.memfd_create("filter"), "w+b"
-        ) as file:  # Its own `load` would compile it for each child.
-            _syscall_filter().export_bpf(file)
-            file.seek(0)
-            self._code = ctypes.create_string_buffer(code := file.read(), len(code))
+        code = compiled_filter()
+        self._code = ctypes.create_string_buffer(code, len(code))
         self._program = _Program(len(code) // _INSTRUCTION_BYTES, ctypes.addressof(self._code))
         self._prctl = ctypes.CDLL(None, use_errno=True).prctl
         self._prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
@@ -136,13 +133,23 @@ def _existing(paths: Iterable[str]) -> list[Path]:
 
 def _without(roots: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
     """Paths that cover `roots` but not `hidden`, since Landlock can only allow, never deny."""
+    above = {folder for secret in hidden for folder in secret.parents}
     for root in roots:
         if root in hidden:
             continue
-        if any(secret.is_relative_to(root) for secret in hidden):
+        if root in above:
             yield from _without((p for p in root.iterdir() if not p.is_symlink()), hidden)
         else:
             yield root
+
+
+@functools.cache
+def compiled_filter() -> bytes:
+    """libseccomp's own `load` would compile it again for each child."""
+    with open(os.memfd_create("filter"), "w+b") as file:
+        _syscall_filter().export_bpf(file)
+        file.seek(0)
+        return file.read()
 
 
 def _syscall_filter() -> Any:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from logitlab.sandbox import policy
 from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.compiling import compiled
 from logitlab.sandbox.shell import StudentShell
@@ -84,6 +85,8 @@ def warm_up() -> StudentShell:
         shell.run(CellRequest(_BUSY_CELL, code=compiled(_BUSY_CELL)))
         decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
     shell.forget_history()
+    if not policy.missing():
+        policy.compiled_filter()
     gc.freeze()
     gc.set_threshold(20_000)
     gc.enable()

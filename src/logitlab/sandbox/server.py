@@ -55,6 +55,7 @@ class Server:
         self._objects: dict[int, Any] = {}
         self._swap_back: Callable[[], None] = lambda: None
         self._sending = threading.Lock()
+        self._preloaded = len(sys.modules)
         shell.emit = self._emit
         shell.begin_statement = lambda line: self._send("statement", line)
         builtins.__logitlab_picture__ = self._hand_over  # type: ignore[attr-defined]
@@ -130,10 +131,11 @@ class Server:
         return getattr(self._shell.user_ns.pop(name), attribute)
 
     def do_modules(self) -> list[str]:
+        """The libraries that were imported here, rather than before the fork."""
         own = os.environ["HOME"]
         files = {
             name: getattr(module, "__dict__", {}).get("__file__")
-            for name, module in sys.modules.items()
+            for name, module in list(sys.modules.items())[self._preloaded :]
         }
         return [
             name

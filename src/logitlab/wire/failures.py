@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import linecache
 import traceback
 from typing import Any
 
@@ -17,9 +18,9 @@ def builtin_base(kind: type) -> str:
 def describe(error: BaseException) -> list[Any]:
     """An exception's class name, built-in base, message and the notebook lines that led to it."""
     frames = [
-        [frame.name, frame.lineno or 0, (frame.line or "")[:200]]
-        for frame in traceback.extract_tb(error.__traceback__)
-        if frame.filename.startswith(CELL_PREFIX)
+        [code.co_name, line or 0, linecache.getline(code.co_filename, line or 0).strip()[:200]]
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if (code := frame.f_code).co_filename.startswith(CELL_PREFIX)
     ]
     frames += getattr(error, "notebook_frames", [])
     message = str(error)

@@ -11,6 +11,7 @@ from multiprocessing import forkserver
 import nbformat
 import nbgrader.api
 import quick
+import shortcuts
 import sqlalchemy.orm
 from alembic.script import ScriptDirectory
 from nbgrader import dbutil
@@ -19,7 +20,7 @@ from logitlab.grading import launcher
 
 _MODULES = """nbgrader.apps.nbgraderapp logitlab.cli.show logitlab.course.plugins
     logitlab.marking.server logitlab.questions typer._adapters
-    ipykernel.kernelapp matplotlib.figure scipy.optimize"""
+    ipykernel.kernelapp distributed matplotlib.figure scipy.optimize"""
 
 
 def _call(real, command, **options):
@@ -39,10 +40,11 @@ for minor in (4, 5):
     nbformat.validator.get_validator(4, minor)
 nbformat.validator.get_validator(4, 5, relax_add_props=True)
 sqlalchemy.orm.configure_mappers()
-quick.spare_nbgrader_its_repeats()
+shortcuts.install()
 # nbgrader would start the program `alembic` to ask it this.
 nbgrader.api.get_alembic_version = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head
 subprocess.call = functools.partial(_call, subprocess.call)
 # What a program starts in its turn comes from this same server.
 forkserver.ensure_running = forkserver._forkserver.ensure_running = lambda: None
 gc.freeze()
+gc.set_threshold(100_000)

@@ -14,9 +14,6 @@ from importlib.metadata import entry_points
 from multiprocessing import forkserver
 from unittest import mock
 
-import jsonschema
-from jupyter_client.provisioning import local_provisioner
-
 from logitlab.grading import launcher
 
 PROGRAMS = ("dask", "jupyter-server", "logitlab", "nbgrader")
@@ -93,19 +90,3 @@ def run(folder, command, env=None):
     """Its exit status, and all that it printed."""
     with tempfile.NamedTemporaryFile("r") as log:
         return Started(folder, command, log.name, env).wait(), log.read()
-
-
-def _launch_kernel(command, env, cwd=None, **_):
-    return Started(cwd or os.getcwd(), command, os.devnull, env)
-
-
-def spare_nbgrader_its_repeats():
-    """Its kernels are forked too, and its own schema is not checked again for every cell."""
-    local_provisioner.launch_kernel = _launch_kernel
-    jsonschema.validate = _validate
-
-
-def _validate(instance, schema):
-    errors = jsonschema.validators.validator_for(schema)(schema).iter_errors(instance)
-    if error := jsonschema.exceptions.best_match(errors):
-        raise error

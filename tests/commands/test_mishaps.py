@@ -82,9 +82,9 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user, request):
     for name, limit in LIMITS.items():
         room.configure(f"c.Logitlab.{name} = {limit}")
     program = [*prefix, SCRIPTS / command] if prefix else [command]
-    if "container" in user:
+    options = ["--container", "--jobs=1"] if "container" in user else []
+    if options:
         request.getfixturevalue("in_container")(room, has_landlock=user == "container")
-        room.configure("c.Logitlab.container = True")
     assignment = load_assignment(room.course, "a1")
     cases = mishaps.misbehaving(assignment) | mishaps.forged(assignment, room.root)
     damaged = mishaps.damaged(assignment)
@@ -108,7 +108,7 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user, request):
         (scratch := tmp_path / "tmp").mkdir()
         environment = os.environ | {"INSTRUCTOR_SECRET": "hush", "TMPDIR": str(scratch)}
         for step in COMMANDS[command]:
-            room.run(*program, *step, env=environment, expect=(0, 1, 3))
+            room.run(*program, *step, *options, env=environment, expect=(0, 1, 3))
         assert bystander.poll() is None
         server.setblocking(False)
         with pytest.raises(BlockingIOError):

@@ -14,6 +14,8 @@ from logitlab.authoring.samples import Catalogue
 from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 
+pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
+
 
 def stock_scores(room, name, config=""):
     copy = Classroom(room.root.with_name("stock"))

@@ -65,7 +65,8 @@ def demo(
     remove: Annotated[bool, typer.Option("--remove", help="Take the samples out again.")] = False,
 ) -> None:
     """Grade a synthetic class on every assignment."""
-    warm_up()
+    if not remove:
+        warm_up()
     from logitlab.cli import show
     from logitlab.commands.demo import add_samples, remove_samples
     from logitlab.commands.grade import grade

@@ -22,6 +22,8 @@ if [ "$(wanted)" != "$(cat /opt/logitlab/installed 2>/dev/null)" ]; then
     /opt/installer/bin/uv venv --python "@PYTHON@" /opt/logitlab
     /opt/installer/bin/uv pip install --python /opt/logitlab \
         --requirement requirements.txt --constraint constraints.txt
+    # jsonschema spends a second importing this optional checker, for a format no notebook uses.
+    /opt/installer/bin/uv pip uninstall --quiet --python /opt/logitlab rfc3987-syntax
     rm -rf /opt/installer
     # The libraries' own tests are half of their code. A file that is not Python does no harm.
     /opt/logitlab/bin/python -W ignore -m compileall -qq -j 4 -x /tests/ /opt/logitlab/lib || true

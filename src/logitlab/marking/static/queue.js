@@ -8,13 +8,13 @@ const AHEAD = 6;
 const DOUBLE_PRESS_MS = 300;
 const AWAY_MS = 600_000;
 export let isBusy = false;
-let queue = [], skipped = [], trail = [], last = "", dealing = null, shownAt = 0, activeAt = Date.now();
+let queue = [], skipped = [], trail = [], last = "", dealing = null, shownAt = -Infinity, activeAt = Date.now();
 
 export const isJustShown = () => performance.now() - shownAt < DOUBLE_PRESS_MS;
 
 export function noteKey(key) {
   activeAt = Date.now();
-  if (key !== "Enter") shownAt = 0;
+  if (key !== "Enter") shownAt = -Infinity;
 }
 
 export function learn(reply) {

@@ -112,7 +112,7 @@ def formgrader(page: Page, folder: Path, count: int) -> None:
 def browser_page() -> Iterator[Page]:
     with sync_playwright() as playwright:
         offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        program = shutil.which("chromium")
+        program = shutil.which("chromium") or shutil.which("chromium-headless-shell")
         browser = playwright.chromium.launch(executable_path=program, args=[offline])
         size: ViewportSize = {"width": 1366, "height": 768}
         page = browser.new_page(viewport=size, bypass_csp=True)  # For the stopwatch.

@@ -1,10 +1,12 @@
 """The files from which an image is built."""
 
 import importlib.metadata
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from logitlab.files import read_tree
 from logitlab.model.assignment import Assignment
@@ -33,7 +35,7 @@ def _requirements(assignment: Assignment) -> Iterator[str]:
     """None is named twice, so that assignments with the same needs share one installation."""
     ours = [line for line in importlib.metadata.requires("logitlab") or () if "extra" not in line]
     yield from ours
-    named = {_canonical(re.split(r"[^\w.-]", line)[0]) for line in ours}
+    named = {canonicalize_name(Requirement(line).name) for line in ours}
     slots = [slot for t in assignment.templates for slot in t.slots if slot.is_code]
     sources = [source for slot in slots for source in (slot.key, slot.cell["source"])]
     files = (assignment.support | assignment.private).items()
@@ -42,12 +44,8 @@ def _requirements(assignment: Assignment) -> Iterator[str]:
     providers = importlib.metadata.packages_distributions()
     for module in modules.union(_STUDENTS_REACH_FOR) - {"logitlab"}:
         for name in providers.get(module, ()):
-            if _canonical(name) not in named and _is_from_an_index(name):
+            if canonicalize_name(name) not in named and _is_from_an_index(name):
                 yield name
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _is_from_an_index(name: str) -> bool:
@@ -60,6 +58,6 @@ def _versions() -> Iterator[str]:
     """Where a package is installed twice, the first is the one that is imported."""
     versions: dict[str, str] = {}
     for found in importlib.metadata.distributions():
-        versions.setdefault(_canonical(found.metadata["Name"] or ""), found.version)
+        versions.setdefault(canonicalize_name(found.metadata["Name"] or ""), found.version)
     for name in versions.keys() - {"", "logitlab"}:
         yield f"{name}=={versions[name].partition('+')[0]}"

@@ -16,7 +16,7 @@ from playwright.sync_api import Page, ViewportSize, sync_playwright
 
 from benchmarks.measure import SCRIPTS
 
-_READING_MS = 400
+_READING_MS = 800
 """A pause on each answer, far shorter than anybody takes to read one."""
 # From the key that goes on, until the frame with the next answer has been drawn.
 _STOPWATCH = """() => {

@@ -46,6 +46,30 @@ def test_only_what_changed_is_graded_again(room):
     assert room.grade().graded == ["b"]
 
 
+@pytest.mark.parametrize("create", [Classroom.create, Classroom.with_questions])
+def test_work_that_lacks_a_library_is_tried_again_until_it_is_settled(tmp_path, create):
+    room = create(tmp_path / "course")
+    (library := tmp_path / "library").mkdir()
+    room.configure(f"c.Logitlab.readable = [{str(library)!r}]")
+    head = f"import sys\nsys.path.append({str(library)!r})\nimport twice\n"
+    for student in "ab":
+        room.hand_in(student, RIGHT | {"double": f"{head}def double(x):\n    return twice.of(x)"})
+    room.hand_in("c", WRONG)
+    assert room.grade().standings["a"].status is Status.WAITING
+    assert "– / 4" in room.page("a") and "0 of 4 points so far" in room.page("a")
+    room.mark("b", "double-hidden", 3)
+    (library / "twice.py").write_text("def of(x): return 2 * x")
+    assert (room.grade().graded, room.totals()) == (["a"], {"a": 10, "b": 9, "c": 6})
+    assert room.grade().graded == []
+
+
+def test_several_students_may_be_named(room):
+    for student in "abc":
+        room.hand_in(student, RIGHT)
+    room.run("logitlab", "grade", "a1", "--student", "a", "--student", "c")
+    assert room.totals() == {"a": 10, "c": 10}
+
+
 def test_a_worse_resubmission_counts_and_an_empty_one_does_not(room):
     room.hand_in("worse", RIGHT)
     room.hand_in("empty", RIGHT)

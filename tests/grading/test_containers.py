@@ -2,7 +2,9 @@
 
 import json
 import os
+import platform
 import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -132,6 +134,16 @@ def test_the_gradescope_zip_grades_as_here(full_course, in_container, kit, tmp_p
     assert "Lower the threshold" in repr(at_once) and "'score'" not in repr(at_once)
 
 
+def test_the_images_python_is_new_enough_for_the_libraries(small, tmp_path, monkeypatch):
+    (info := tmp_path / "picky-1.dist-info").mkdir()
+    here = platform.python_version()
+    (info / "METADATA").write_text(f"Name: picky\nVersion: 1\nRequires-Python: >={here}")
+    monkeypatch.syspath_prepend(tmp_path)
+    files = contents.installation(small.assignment)
+    assert b"picky==1" in files["constraints.txt"]
+    assert files["python.txt"].decode() == f">={here},<3.{sys.version_info.minor + 1}"
+
+
 def test_assignments_that_need_no_other_library_share_an_image(kit, small):
     assert contents.installation(kit("ps1").assignment) == contents.installation(small.assignment)
 
@@ -170,3 +182,14 @@ def test_no_autograder_is_written_that_the_key_would_fail(room):
     room.write_source(cells)
     with pytest.raises(LogitlabError, match="gradescope_memory_mb"):
         write_autograder(room.course, build(room.course, "a1"))
+
+
+def test_on_gradescope_a_syntax_error_shows_at_once(room, tmp_path):
+    assignment = load_assignment(room.course, "a1")
+    notebook = filled_in(assignment, RIGHT | {"mean": "def mean(values):\n    return sum(values"})
+    (folder := tmp_path / "upload").mkdir()
+    (folder / "work.ipynb").write_text(json.dumps(notebook))
+    tests = results_for(assignment, folder, "hidden")["tests"]
+    (shown,) = (t for t in tests if "visibility" not in t and t["status"] == "failed")
+    assert shown["name"] == "Error in your cell: mean"
+    assert "line 2: return sum(values" in shown["output"] and "SyntaxError" in shown["output"]

@@ -15,6 +15,7 @@ class Marker:
         self.requests, self.errors = [], []
         page.on("request", lambda request: self.requests.append(request))
         page.on("pageerror", lambda error: self.errors.append(error))
+        page.clock.install()
         page.goto(link)
         page.fill("#who", name)
         page.get_by_role("link", name=question, exact=True).press("Enter")
@@ -25,7 +26,7 @@ class Marker:
 
     def press(self, *keys):
         if keys == ("Enter",):
-            self.page.wait_for_timeout(350)  # Any sooner, it would be taken for a double press.
+            self.page.clock.fast_forward(700)  # Any sooner, it would be taken for a double press.
         for key in keys:
             is_named = key in ("Enter", "Control+a", "ArrowLeft", "ArrowDown")
             (self.page.keyboard.press if is_named else self.page.keyboard.type)(key)
@@ -89,6 +90,20 @@ def test_a_class_is_marked_by_keyboard_with_no_page_load(unmarked, start, browse
     assert page.locator(".rubric .soft p").all_inner_texts() == ["Says that the median stays."]
     assert "<em>outliers</em>" in unmarked.page("ed")
     assert "secret model" not in unmarked.page("ed")
+
+
+def test_a_double_press_gives_no_unread_answer_a_zero(unmarked, start, browser):
+    marker = Marker(browser, start(unmarked)[1], "First")
+    clock = marker.page.clock
+    clock.pause_at(marker.page.evaluate("Date.now()") / 1000 + 30)
+    marker.mark()
+    unread = marker.answer
+    clock.run_for(600)
+    marker.page.keyboard.press("Enter")
+    marker.wait()
+    assert marker.answer == unread
+    marker.press("Enter")
+    assert marker.answer != unread
 
 
 def test_two_markers_get_different_answers_and_a_clash_is_shown(unmarked, start, browser):

@@ -51,11 +51,21 @@ def test_the_true_cause_is_named(kit, question, source, mistake):
         ("if sigmoid(X @ theta) > 0.5:\n        return 1", ["got a whole array", "line 2"]),
         ("import math\n    return math.exp(X @ theta) > 1", ["take one number", "line 3"]),
         ("return math.exp(X @ theta) > 1", ["Add `import math`", "line 2"]),
+        ("return {}['z']", ["KeyError: 'z'\n", "line 2"]),
+        ("return eval('X @ @ theta')", ["could not read", "at line 1, in <string>"]),
     ],
 )
 def test_an_error_is_explained_with_its_line(kit, body, phrases):
     finding = finding_for(kit, "predict", PREDICT.format(body))
     assert [p for p in phrases if p not in finding.hint + finding.example] == []
+
+
+def test_a_helpers_line_is_not_given_as_the_answers(kit):
+    helper = "def inner():\n    return 1 / 0"
+    outcome = kit("ps1").answer({"predict": PREDICT.format("pass\n    inner()")}, [helper])
+    (finding,) = outcome.notebooks[0].remarks.findings
+    assert "at line 2, in inner: return 1 / 0" in finding.example
+    assert "denominator" in finding.hint and "line" not in finding.hint
 
 
 def test_the_example_shows_the_fault_even_if_no_listed_one_does(kit):

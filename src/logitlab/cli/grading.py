@@ -47,7 +47,10 @@ def _resumable() -> Iterator[None]:
 
 def grade(
     assignment: Assignment,
-    student: Annotated[str | None, typer.Option(metavar="ID", help="Only this student.")] = None,
+    students: Annotated[
+        list[str] | None,
+        typer.Option("--student", metavar="ID", help="Only this student. It may be repeated."),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Also what has not changed.")] = False,
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use.")] = None,
     cluster: Annotated[
@@ -64,12 +67,12 @@ def grade(
     from logitlab.cli import show
     from logitlab.commands.grade import grade
 
-    course, students = find_course(no_sandbox, container), [student] if student else None
+    course = find_course(no_sandbox, container)
     with _resumable(), show.progress(f"Grading {assignment}") as progress:
         batch = grade(
             course,
             assignment,
-            students=students,
+            students=students or None,
             force=force,
             jobs=jobs,
             cluster=cluster,

@@ -57,7 +57,9 @@ def grade_batch(
         student
         for student in submitters
         if student in standings
-        if force or standings[student].is_outdated or _deserves_a_retry(book, attempts[student])
+        if force
+        or standings[student].is_outdated
+        or _deserves_a_retry(book, standings[student], attempts[student])
     ]
     pages.refresh({student: standings[student] for student in standings.keys() - set(todo)})
     if todo:
@@ -83,9 +85,9 @@ def grade_batch(
     return Batch(book.assignment, standings, todo, changed, gone)
 
 
-def _deserves_a_retry(book: Gradebook, attempt: Attempt) -> bool:
-    """The fault was the grader's, or the grader has since been upgraded."""
-    return not attempt.files_digest or attempt.grader != book.grader
+def _deserves_a_retry(book: Gradebook, standing: Standing, attempt: Attempt) -> bool:
+    """The fault was the grader's, or it has since been upgraded or may have a new library."""
+    return not attempt.files_digest or attempt.grader != book.grader or standing.lacks_a_library
 
 
 def _pool(assignment: Assignment, count: int, jobs: int | None, cluster: str | None) -> Pool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from logitlab.feedback import markup
 from logitlab.feedback.view import student_cells
-from logitlab.model.assignment import Cell, Slot, Template, has_code
+from logitlab.model.assignment import Cell, Role, Slot, Template, has_code
 from logitlab.model.results import GradedNotebook
 
 Results = dict[str, Any]
@@ -32,7 +32,7 @@ def graded(tests: list[Results]) -> Results:
 
 
 def at_once(template: Template, notebook: GradedNotebook) -> Iterator[Results]:
-    """The repairs and the visible checks, which owe nothing to a hidden test."""
+    """Repairs, errors and visible checks, which owe nothing to a hidden test."""
     file, remarks = f"{template.name}.ipynb", notebook.remarks
     if remarks.is_missing:
         text = _text([*remarks.repairs, "Upload all the notebooks together."])
@@ -44,13 +44,15 @@ def at_once(template: Template, notebook: GradedNotebook) -> Iterator[Results]:
         yield {"name": f"Repairs to {file}", "status": "passed", "output": _text(remarks.repairs)}
     for cell in student_cells(template, notebook.notebook):
         slot = template.by_grade_id.get(cell["metadata"]["grade_id"])
+        outputs = [] if cell["metadata"]["handed_in"] else cell.get("outputs", [])
+        errors = [output for output in outputs if output["output_type"] == "error"]
         if slot and slot.is_test and has_code(slot.released):
-            outputs = [] if cell["metadata"]["handed_in"] else cell["outputs"]
-            has_failed = any(output["output_type"] == "error" for output in outputs)
-            lines = ["\n".join(o.get("traceback", [])) or o.get("text", "") for o in outputs]
             name = f"Visible check: {slot.grade_id.removesuffix('-visible')}"
-            status = "failed" if has_failed else "passed"
-            yield {"name": name, "status": status, "output": _text(lines)}
+            status = "failed" if errors else "passed"
+            yield {"name": name, "status": status, "output": _printed(outputs)}
+        elif slot and slot.role is Role.ANSWER and errors:
+            name = f"Error in your cell: {slot.grade_id}"
+            yield {"name": name, "status": "failed", "output": _printed(errors)}
 
 
 def scored(
@@ -93,6 +95,10 @@ def written(name: str, cells: list[Cell], html: str) -> Results:
     title = f"Written answer, marked by a person: {name}"
     output = html[:_MAX_COPY] or "Nothing was written."
     return {"name": title, "status": "passed", "output": output, "output_format": "html"}
+
+
+def _printed(outputs: list[dict[str, Any]]) -> str:
+    return _text(["\n".join(o.get("traceback", [])) or o.get("text", "") for o in outputs])
 
 
 def _text(paragraphs: list[str]) -> str:

@@ -36,6 +36,7 @@ class TestCell:
     share: float = 1
     """What is left of its points after the mistakes found so far."""
     doubt: str = ""
+    obstacle: Obstacle | None = None
     stale: list[str] | None = None
     """For `build`: its reference values that the key does not give."""
 
@@ -163,6 +164,7 @@ class Judge:
             outputs.stopped(stop.obstacle, str(stop))
         self.process.unexcused.clear()
         outputs.doubt = self.cell.doubt
+        outputs.obstacle = outputs.obstacle or self.cell.obstacle
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:

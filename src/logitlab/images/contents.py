@@ -2,10 +2,12 @@
 
 import importlib.metadata
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from importlib.metadata import PackageMetadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from logitlab.files import read_tree
@@ -27,7 +29,12 @@ def installation(assignment: Assignment) -> dict[str, bytes]:
     """The package without its copy of the course, what it needs, and the versions that are here."""
     package = read_tree(_HERE.parent, ["starter", "__pycache__"])
     files = {f"logitlab/{name}": content for name, content in package.items()}
-    lists = {"requirements.txt": _requirements(assignment), "constraints.txt": _versions()}
+    installed = _installed()
+    lists = {
+        "requirements.txt": _requirements(assignment),
+        "constraints.txt": (f"{n}=={m['Version'].partition('+')[0]}" for n, m in installed.items()),
+        "python.txt": [_pythons_for(installed.values())],
+    }
     return files | {name: "\n".join(sorted(set(lines))).encode() for name, lines in lists.items()}
 
 
@@ -54,10 +61,21 @@ def _is_from_an_index(name: str) -> bool:
     return not found.read_text("direct_url.json") or "conda" in (found.read_text("INSTALLER") or "")
 
 
-def _versions() -> Iterator[str]:
+def _installed() -> dict[str, PackageMetadata]:
     """Where a package is installed twice, the first is the one that is imported."""
-    versions: dict[str, str] = {}
-    for found in importlib.metadata.distributions():
-        versions.setdefault(canonicalize_name(found.metadata["Name"] or ""), found.version)
-    for name in versions.keys() - {"", "logitlab"}:
-        yield f"{name}=={versions[name].partition('+')[0]}"
+    found: dict[str, PackageMetadata] = {}
+    for each in importlib.metadata.distributions():
+        metadata = each.metadata
+        found.setdefault(canonicalize_name(metadata["Name"] or ""), metadata)
+    return {name: found[name] for name in found.keys() - {"", "logitlab"}}
+
+
+def _pythons_for(packages: Iterable[PackageMetadata]) -> str:
+    """A base image's own Python may be too old a patch release for the versions that are here."""
+    needs = {
+        SpecifierSet(text) for each in packages for text in each.get_all("Requires-Python", ())
+    }
+    oldest = sys.version_info.micro
+    while oldest and all(f"{PYTHON}.{oldest - 1}" in need for need in needs):
+        oldest -= 1
+    return f">={PYTHON}.{oldest},<{sys.version_info.major}.{sys.version_info.minor + 1}"

@@ -17,7 +17,7 @@ _HOW_TO_START = {
     "podman": "run `podman machine start`",
 }
 _RECIPE = """FROM {base}
-COPY libraries.sh requirements.txt constraints.txt /opt/files/
+COPY libraries.sh python.txt requirements.txt constraints.txt /opt/files/
 RUN bash /opt/files/libraries.sh
 COPY . /opt/files/
 RUN bash -e /opt/files/package.sh

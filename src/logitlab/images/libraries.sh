@@ -5,8 +5,7 @@ cd "@FOLDER@"
 umask 022
 
 wanted() {
-    echo "@PYTHON@"
-    cat requirements.txt constraints.txt
+    cat python.txt requirements.txt constraints.txt
 }
 
 if [ "$(wanted)" != "$(cat /opt/logitlab/installed 2>/dev/null)" ]; then
@@ -15,11 +14,11 @@ if [ "$(wanted)" != "$(cat /opt/logitlab/installed 2>/dev/null)" ]; then
         DEBIAN_FRONTEND=noninteractive apt-get install -y libseccomp2 python3-venv
     fi
     rm -rf /opt/logitlab
-    # uv fetches this version of Python if the system lacks it.
+    # uv fetches such a Python if the system lacks one.
     python3 -m venv /opt/installer
     /opt/installer/bin/pip install --no-cache-dir uv
     export UV_PYTHON_INSTALL_DIR=/opt/python UV_NO_CACHE=1
-    /opt/installer/bin/uv venv --python "@PYTHON@" /opt/logitlab
+    /opt/installer/bin/uv venv --python "$(cat python.txt)" /opt/logitlab
     /opt/installer/bin/uv pip install --python /opt/logitlab \
         --requirement requirements.txt --constraint constraints.txt
     # jsonschema spends a second importing this optional checker, for a format no notebook uses.

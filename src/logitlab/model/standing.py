@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from logitlab.model.assignment import Template
-from logitlab.model.results import Remarks
+from logitlab.model.results import Obstacle, Remarks
 from logitlab.model.rubric import Item
 
 
@@ -110,6 +110,16 @@ class Standing:
     @property
     def is_final(self) -> bool:
         return self.status in (Status.GRADED, Status.REPAIRED)
+
+    @property
+    def lacks_a_library(self) -> bool:
+        """A test that failed for want of one is still waiting for a marker."""
+        return any(
+            mark.pending and self.remarks[notebook].obstacles.get(cell) is Obstacle.LIBRARY
+            for notebook in self.remarks
+            for cell, mark in self.marks.get(notebook, {}).items()
+            if mark.is_test
+        )
 
     def earned(self, notebook: str) -> float:
         return sum(mark.score for mark in self.marks.get(notebook, {}).values())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logitlab.grading.judge import JUDGE_NAME
-from logitlab.model.results import Finding
+from logitlab.model.results import Finding, Obstacle
 from logitlab.questions.loading import load_checks, questions_in
 from logitlab.questions.question import Diagnosis, Question, Result
 from logitlab.questions.rehearsal import rehearse
@@ -18,8 +18,14 @@ from logitlab.questions.venue import Kernel, Venue, quietly
 
 _KEPT_AS = "__marker__"
 _BEYOND_THE_SANDBOX = {
-    ImportError: "needs a library or a file of code that the grader does not have",
-    PermissionError: "tried to use the network, another program or a file outside the assignment",
+    ImportError: (
+        Obstacle.LIBRARY,
+        "needs a library or a file of code that the grader does not have",
+    ),
+    PermissionError: (
+        Obstacle.SANDBOX,
+        "tried to use the network, another program or a file outside the assignment",
+    ),
 }
 
 
@@ -98,9 +104,10 @@ class Marker:
         )
 
     def _wrong(self, question: Question) -> Finding:
-        for kind, cause in _BEYOND_THE_SANDBOX.items():
+        for kind, (obstacle, cause) in _BEYOND_THE_SANDBOX.items():
             if any(isinstance(result.error, kind) for result in self._trials.of(question).results):
                 self._venue.cell.doubt = f"`{question.name}` {cause}. A marker will look."
+                self._venue.cell.obstacle = obstacle
         finding = self._reporter.wrong(question)
         if finding.mistake == NOT_JUDGED:
             self._venue.cell.doubt = finding.hint

@@ -113,8 +113,7 @@ class Reporter:
             is_theirs = frames or hasattr(error, "notebook_frames")
             cause, text = meaning(kind, message) if is_theirs else ("", "")
             if cause:
-                line = f" at line {frames[-1][1]} of its cell" if frames else ""
-                finding.mistake, finding.hint = cause, f"`{question.name}` fails{line}. {text}"
+                finding.mistake, finding.hint = cause, f"`{question.name}` fails. {text}"
 
     def _suggest_name(self, question: Question, finding: Finding) -> None:
         asked = {other.answer for other in self._trials.questions.values()}

@@ -3,6 +3,7 @@
 import builtins
 import functools
 import linecache
+import os
 import traceback
 from typing import Any
 
@@ -23,10 +24,13 @@ def describe(error: BaseException) -> list[Any]:
         if (code := frame.f_code).co_filename.startswith(CELL_PREFIX)
     ]
     frames += getattr(error, "notebook_frames", [])
-    message = str(error)
+    # A rebuilt `KeyError` would put its message in quotes a second time.
+    message = BaseException.__str__(error) if hasattr(error, "notebook_frames") else str(error)
     if isinstance(error, SyntaxError) and error.lineno:
         message = error.msg
-        frames.append(["<module>", error.lineno or 0, (error.text or "").strip()[:200]])
+        file = os.path.basename(str(error.filename))
+        where = file if file == "<string>" or file.endswith(".py") else "<module>"
+        frames.append([where, error.lineno or 0, (error.text or "").strip()[:200]])
     return [type(error).__name__, builtin_base(type(error)), message[:MAX_TEXT], frames[-10:]]
 
 

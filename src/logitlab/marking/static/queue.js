@@ -5,7 +5,7 @@ import { flush, insist, keep, kept, listeners, post, refusals, showTrouble, togg
 import { $, current, element, isTested, page, place, query, setCurrent, setState, state, tell, undoable } from "./page.js";
 
 const AHEAD = 6;
-const DOUBLE_PRESS_MS = 300;
+const DOUBLE_PRESS_MS = 700;
 const AWAY_MS = 600_000;
 export let isBusy = false;
 let queue = [], skipped = [], trail = [], last = "", dealing = null, shownAt = -Infinity, activeAt = Date.now();

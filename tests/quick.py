@@ -12,11 +12,14 @@ import tempfile
 import time
 from importlib.metadata import entry_points
 from multiprocessing import forkserver
+from pathlib import Path
 from unittest import mock
 
 from logitlab.grading import launcher
 
 PROGRAMS = ("dask", "jupyter-server", "logitlab", "nbgrader")
+_ROOT = Path(__file__).parent.parent
+_ONLY_FOR_PYTEST = {str(_ROOT / name) for name in ("", "source", "tests")}
 
 
 @functools.cache
@@ -41,6 +44,7 @@ def _main(folder, command, environment, log, shares_launcher):
     os.environ.clear()
     os.environ.update(environment)
     tempfile.tempdir = None
+    sys.path[:] = [entry for entry in sys.path if entry not in _ONLY_FOR_PYTEST]
     if not shares_launcher:
         launcher._running.clear()
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)

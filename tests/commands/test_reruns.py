@@ -27,6 +27,8 @@ from logitlab.commands.build import build
 from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
+from logitlab.grading import launcher
+from logitlab.grading.workers import Worker
 from logitlab.model.standing import Status
 
 WRONG = RIGHT | {"double": "def double(x):\n    return x"}
@@ -201,6 +203,16 @@ def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path)
     assert results(room) == results(unbroken)
 
 
+def test_a_worker_that_misses_its_signal_still_clears_up(room, tmp_path, monkeypatch):
+    (scratch := tmp_path / "tmp").mkdir()
+    room.hand_in("a", RIGHT)
+    launcher.start()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    monkeypatch.setattr(Worker, "_interrupt", lambda self: None)
+    assert room.grade().graded == ["a"]
+    assert list(scratch.iterdir()) == []
+
+
 def test_ctrl_c_stops_cleanly(tmp_path):
     room = with_class(tmp_path / "course", 40)
     with start(room) as process:
@@ -219,6 +231,8 @@ mount -t tmpfs -o size=3m none disk
 cp -r course disk && cd disk/course
 head -c $(($(df -B1 --output=avail . | tail -1) - 60000)) /dev/zero > ../filler
 logitlab grade a1 || echo "status $?"
+rm ../filler
+logitlab grade a1
 cp -r . ../../after
 """
 
@@ -234,6 +248,5 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(tmp_path):
     assert "No space left" in output or "disk is full" in output
     assert "status 1" in output and "Traceback" not in output
     after, unbroken = Classroom(tmp_path / "after"), with_class(tmp_path / "unbroken", 12)
-    after.run("logitlab", "grade", "a1")
     unbroken.grade()
     assert results(after) == results(unbroken)

@@ -27,7 +27,10 @@ def dask_cluster(tmp_path, size):
     with ExitStack() as stack:
         stack.enter_context(pytest.MonkeyPatch.context()).setenv("TMPDIR", str(elsewhere))
         first = stack.enter_context(serving(elsewhere, *scheduler, log=logs[0]))
-        rest = [stack.enter_context(serving(elsewhere, *worker, *quiet, log=n)) for n in logs[1:]]
+        rest = [
+            stack.enter_context(serving(elsewhere, *worker, *quiet, log=n, env=os.environ))
+            for n in logs[1:]
+        ]
         wait_until(lambda: all("Registered to" in log.read_text() for log in logs[1:]))
         yield address, first, rest
 

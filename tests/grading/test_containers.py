@@ -104,13 +104,16 @@ def test_the_gradescope_zip_grades_as_here(full_course, in_container, kit, tmp_p
         (tmp_path / "uploads" / name / f"My {NOTEBOOK}").write_text(content)
     (tmp_path / "steps.sh").write_text("""set -e
         mkdir /autograder && cd /autograder && cp -r /given/source . && cp source/run_autograder .
+        rm -r /opt/files /opt/logitlab/lib/python*/site-packages/logitlab ~/.cache/logitlab
         echo '{}' > submission_metadata.json && bash source/setup.sh
         for upload in /given/uploads/*; do
             rm -rf submission && cp -r $upload submission && bash run_autograder
             cp results/results.json $upload.json
         done""")
     command = [program, "run", "--rm", "--network=host", "--memory=768m", *engine.ULIMITS]
-    # The first half of `setup.sh` built this image from a bare one, so it finds its work done.
+    # The first half of `setup.sh` built this image from a bare one. The steps undo its second half.
+    first_half = contents.script("libraries", "/autograder/source")
+    assert (tmp_path / "source/setup.sh").read_bytes().startswith(first_half)
     image = engine.image(program, load_assignment(full_course.course, "ps1"))
     command += [f"--volume={tmp_path}:/given", image, "bash"]
     ran = subprocess.run([*command, "/given/steps.sh"], capture_output=True, text=True)

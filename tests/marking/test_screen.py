@@ -106,6 +106,14 @@ def test_a_double_press_gives_no_unread_answer_a_zero(unmarked, start, browser):
     assert marker.answer != unread
 
 
+def test_a_mark_is_taken_as_soon_as_the_page_opens(unmarked, start, browser):
+    marker = Marker(browser, start(unmarked)[1], "First")
+    marker.page.evaluate("() => { performance.now = () => 1 }")
+    first = marker.answer
+    marker.press("1", "Enter")
+    assert marker.answer != first
+
+
 def test_two_markers_get_different_answers_and_a_clash_is_shown(unmarked, start, browser):
     for number in range(14):
         unmarked.hand_in(f"s{number}", RIGHT | {"why": f"Outliers, {number} of them."})

@@ -4,6 +4,7 @@ import abc
 import contextlib
 import os
 import signal
+import socket
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -120,6 +121,9 @@ class Worker(BaseWorker):
     def _await_end(self) -> None:
         """It closes its end of the pipe only after it has cleared up."""
         with contextlib.suppress(EOFError, OSError), self._pipe:
+            # Python misses a signal that comes just before it starts to wait, but not this.
+            with socket.socket(fileno=os.dup(self._pipe.fileno())) as ours:
+                ours.shutdown(socket.SHUT_WR)
             while self._pid and self._pipe.poll(10):
                 self._pipe.recv_bytes()
             if self._pid:

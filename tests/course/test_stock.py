@@ -17,8 +17,8 @@ from logitlab.course.source import load_assignment
 pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
 
 
-def stock_scores(room, name, config=""):
-    copy = Classroom(room.root.with_name("stock"))
+def stock_scores(room, assignment, config=""):
+    name, copy = assignment.name, Classroom(room.root.with_name("stock"))
     shutil.copytree(
         room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db", "autograded")
     )
@@ -26,7 +26,7 @@ def stock_scores(room, name, config=""):
     for path in copy.root.glob(f"source/{name}/*.ipynb"):  # Only we take these out of a release.
         path.write_text(re.sub(r"<!-- (=|points:) .*? -->", "", path.read_text()))
     copy.run("nbgrader", "generate_assignment", name, "--force")
-    assert snapshot(copy.root / "release" / name) == load_assignment(room.course, name).release
+    assert snapshot(copy.root / "release" / name) == assignment.release
     copy.run("nbgrader", "autograde", name)
     return copy.auto_scores(name)
 
@@ -34,14 +34,15 @@ def stock_scores(room, name, config=""):
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_the_sample_class_scores_the_same(full_course, name):
     course = full_course.course
-    samples = list(Catalogue(course.root, load_assignment(course, name)).make_class(9, seed=0))
+    assignment = load_assignment(course, name)
+    samples = list(Catalogue(course.root, assignment).make_class(9, seed=0))
     for sample in (samples[3], samples[8]):  # One has mistakes, and one is unfinished.
         full_course.submit(sample.student, sample.files, name)
     grade(course, name, jobs=1)
     assert len(full_course.totals(name)) == 2
     partial = [s for s in full_course.auto_scores(name)["sample-004"].values() if s and s % 1]
     assert partial or name != "ps1"
-    assert full_course.auto_scores(name) == stock_scores(full_course, name)
+    assert full_course.auto_scores(name) == stock_scores(full_course, assignment)
 
 
 def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
@@ -77,7 +78,7 @@ def test_nbgraders_quickstart_course_scores_the_same(tmp_path, has_autotests):
             each.pop("id", None)
         path.write_text(json.dumps({**notebook, "nbformat_minor": 4}))
     room.run("logitlab", "build", "ps1")
-    templates = load_assignment(room.course, "ps1").templates
+    assignment = load_assignment(room.course, "ps1")
     careless = {
         "squares": "def squares(n):\n    return [i * i for i in range(1, n + 1)]",
         "sum_of_squares": "def sum_of_squares(n):\n    return sum(i * i for i in range(n + 1))",
@@ -87,8 +88,9 @@ def test_nbgraders_quickstart_course_scores_the_same(tmp_path, has_autotests):
         "blank": lambda t: {},
         "careless": lambda t: careless,
     }.items():
-        room.submit(student, {f"{t.name}.ipynb": t.filled_in(answers(t)) for t in templates}, "ps1")
+        files = {f"{t.name}.ipynb": t.filled_in(answers(t)) for t in assignment.templates}
+        room.submit(student, files, "ps1")
     grade(room.course, "ps1", jobs=1)
     header = "c.IncludeHeaderFooter.header = 'source/header.ipynb'"
     assert room.totals("ps1")["key"] > room.totals("ps1")["careless"] > 0
-    assert room.auto_scores("ps1") == stock_scores(room, "ps1", header)
+    assert room.auto_scores("ps1") == stock_scores(room, assignment, header)

@@ -47,18 +47,31 @@ def takes_a_given_name(cells: list[Placed], answers: list[str]) -> bool:
 
 
 def without_demonstrations(cells: list[CellRequest]) -> list[CellRequest]:
-    """Without the instructor's cells that only try the answers out, and set nothing in use."""
+    """Without the given cells that try out the answers or their results and set nothing in use."""
     if any(cell.is_own and _CHANGES_ANYTHING.search(cell.source) for cell in cells):
         return cells
     answers = {name for cell in cells for name in cell.answers}
     own = [cell.source for cell in cells if cell.is_own]
-    wanted, kept = answers.union(*map(_read_by_functions, own)), []
-    for cell in reversed(cells):
+    steps, derived = [], set[str]()
+    for cell in cells:
         reads = _read_at_top(cell.source) | _read_by_functions(cell.source)
-        if cell.is_own or not reads & answers or binds(cell.source) & wanted:
+        is_demonstration = not cell.is_own and bool(reads & (answers | derived))
+        derived = derived | binds(cell.source) if is_demonstration else derived - binds(cell.source)
+        steps.append((cell, reads, is_demonstration))
+    imports = (s for cell in cells for s in parse(cell.source).body if isinstance(s, ast.Import))
+    modules = {name for statement in imports for name in bound_names(statement)}
+    wanted, kept = answers.union(*map(_read_by_functions, own)), []
+    for cell, reads, is_demonstration in reversed(steps):
+        altered = _alterations(cell.source) - modules  # `np.sort(a)` does not alter `np`.
+        if not is_demonstration or (binds(cell.source) | altered) & wanted:
             kept.append(cell)
             wanted |= reads
     return kept[::-1]
+
+
+@functools.lru_cache(maxsize=4096)
+def _alterations(source: str) -> frozenset[str]:
+    return frozenset[str]().union(*map(_altered_by, parse(source).body))
 
 
 @functools.lru_cache(maxsize=4096)

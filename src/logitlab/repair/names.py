@@ -62,10 +62,12 @@ def without_demonstrations(cells: list[CellRequest]) -> list[CellRequest]:
     modules = {name for statement in imports for name in bound_names(statement)}
     wanted, kept = answers.union(*map(_read_by_functions, own)), []
     for cell, reads, is_demonstration in reversed(steps):
-        altered = _alterations(cell.source) - modules  # `np.sort(a)` does not alter `np`.
-        if not is_demonstration or (binds(cell.source) | altered) & wanted:
-            kept.append(cell)
-            wanted |= reads
+        if is_demonstration:
+            altered = _alterations(cell.source) - modules  # `np.sort(a)` does not alter `np`.
+            if not (binds(cell.source) | altered) & wanted:
+                continue
+        kept.append(cell)
+        wanted |= reads
     return kept[::-1]
 
 

@@ -141,6 +141,8 @@ def test_the_images_python_is_new_enough_for_the_libraries(small, tmp_path, monk
     (info := tmp_path / "picky-1.dist-info").mkdir()
     here = platform.python_version()
     (info / "METADATA").write_text(f"Name: picky\nVersion: 1\nRequires-Python: >={here}")
+    (info := tmp_path / "sloppy-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: sloppy\nVersion: 1\nRequires-Python: >=3.6.*")
     monkeypatch.syspath_prepend(tmp_path)
     files = contents.installation(small.assignment)
     assert b"picky==1" in files["constraints.txt"]

@@ -1,5 +1,6 @@
 """The files from which an image is built."""
 
+import contextlib
 import importlib.metadata
 import sys
 from collections.abc import Iterable, Iterator
@@ -7,7 +8,7 @@ from importlib.metadata import PackageMetadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from logitlab.files import read_tree
@@ -72,9 +73,10 @@ def _installed() -> dict[str, PackageMetadata]:
 
 def _pythons_for(packages: Iterable[PackageMetadata]) -> str:
     """A base image's own Python may be too old a patch release for the versions that are here."""
-    needs = {
-        SpecifierSet(text) for each in packages for text in each.get_all("Requires-Python", ())
-    }
+    needs = set[SpecifierSet]()
+    for each in packages:
+        with contextlib.suppress(InvalidSpecifier):  # Older packages say things like `>=3.6.*`.
+            needs.update(map(SpecifierSet, each.get_all("Requires-Python", ())))
     oldest = sys.version_info.micro
     while oldest and all(f"{PYTHON}.{oldest - 1}" in need for need in needs):
         oldest -= 1

@@ -19,6 +19,7 @@ Vector = Any
 """An answer's numbers on all the cases, end to end."""
 
 _FEWEST_NUMBERS = 5
+_NEGLIGIBLE = 1e-13
 _PLAIN_CONSTANTS = (2, 3, 4, 10, 100)
 _TWO = "There are two slips here."
 
@@ -93,6 +94,7 @@ class _Search:
         self._key: Vector = numbers.key
         self._weights = 1 / numbers.scale(actual)
         self._factors = list(_factors(question, numbers))
+        self._multipliers = np.array([factor.values for factor in self._factors])
         terms = {name: numbers.flat(question.behaviour(f)) for name, f in question.terms.items()}
         self._terms = {name: term for name, term in terms.items() if term is not None}
         known = ((m, numbers.flat(question.behaviour(m.answer))) for m in question.mistakes)
@@ -124,17 +126,19 @@ class _Search:
         """`base` with each of these terms multiplied by the constant and sizes that fit best."""
         rest = base - sum(terms.values())
         wanted = (self._actual - rest) * self._weights
-        for factors in itertools.product(self._factors, repeat=len(terms)):
-            columns = np.stack(
-                [t * f.values for t, f in zip(terms.values(), factors, strict=True)], 1
-            )
+        stacked = np.stack(list(terms.values()), 1)
+        choices = list(itertools.product(range(len(self._factors)), repeat=len(terms)))
+        for batch in np.array_split(choices, len(choices) // len(self._factors)):
+            columns = stacked * self._multipliers[batch].mT
             weighed = columns * self._weights[:, None]
-            constants = np.linalg.lstsq(weighed, wanted)[0]
-            if abs(weighed @ constants - wanted).max() < 0.02:
-                slips = list(map(self._slip, terms, constants, factors))
+            constants = np.linalg.pinv(weighed, _NEGLIGIBLE) @ wanted
+            errors = abs((weighed @ constants[..., None])[..., 0] - wanted).max(1)
+            for fit in np.flatnonzero(errors < 0.02):
+                factors = [self._factors[number] for number in batch[fit]]
+                slips = list(map(self._slip, terms, constants[fit], factors))
                 hint = " ".join([_TWO] * (len(slips) - 1) + [slip.hint for slip in slips])
                 yield (
-                    rest + columns @ constants,
+                    rest + columns[fit] @ constants[fit],
                     _both(slips[0], slips[1], hint) if slips[1:] else slips[0],
                 )
 

@@ -8,7 +8,7 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +103,7 @@ class _Landlock:
             sysconfig.get_path("stdlib"),
             *limits.readable,
         ]
-        self._readable = list(_without(_existing(roots), _existing(hidden)))
+        self._readable = _without(_existing(roots), _existing(hidden))
         self._listable = _existing(packages)
         self._rulesets: dict[str, Any] = {}
 
@@ -114,10 +114,10 @@ class _Landlock:
         if scratch in self._rulesets:
             return
         rules = self._rulesets[scratch] = Ruleset()
-        for path in self._readable:
-            listing = Access.READ_DIR if path.is_dir() else Access(0)
+        listing = Access.READ_FILE | Access.READ_DIR
+        for path, is_folder in self._readable.items():
             with contextlib.suppress(FileNotFoundError):  # It has gone since it was listed.
-                rules.allow(path, rules=Access.READ_FILE | listing)
+                rules.allow(path, rules=listing if is_folder else Access.READ_FILE)
         rules.allow(*self._listable, rules=Access.READ_DIR)
         rules.allow(os.devnull, rules=Access.READ_FILE | Access.WRITE_FILE)
         special = Access.MAKE_CHAR | Access.MAKE_BLOCK | Access.MAKE_SOCK | Access.MAKE_FIFO
@@ -131,16 +131,18 @@ def _existing(paths: Iterable[str]) -> list[Path]:
     return sorted({Path(path).resolve() for path in paths if os.path.exists(path)})
 
 
-def _without(roots: Iterable[Path], hidden: list[Path]) -> Iterator[Path]:
-    """Paths that cover `roots` but not `hidden`, since Landlock can only allow, never deny."""
-    above = {folder for secret in hidden for folder in secret.parents}
-    for root in roots:
-        if root in hidden:
-            continue
-        if root in above:
-            yield from _without((p for p in root.iterdir() if not p.is_symlink()), hidden)
-        else:
-            yield root
+def _without(roots: Iterable[Path], hidden: list[Path]) -> dict[str, bool]:
+    """Paths that cover `roots` but not `hidden`, since Landlock can only allow, never deny.
+
+    Each comes with whether it is a folder.
+    """
+    secrets = set(map(str, hidden))
+    above = {str(folder) for secret in hidden for folder in secret.parents}
+    found = {str(root): root.is_dir() for root in roots}
+    for folder in sorted(above - secrets):  # A folder comes before those inside it.
+        if found.pop(folder, False):
+            found |= {e.path: e.is_dir() for e in os.scandir(folder) if not e.is_symlink()}
+    return {path: is_folder for path, is_folder in found.items() if path not in secrets}
 
 
 @functools.cache

@@ -2,20 +2,18 @@
 
 import functools
 import gc
-import importlib
+import importlib.metadata
 import os
 import subprocess
 import sys
 from multiprocessing import forkserver
 
 import nbformat
-import nbgrader.api
 import quick
 import shortcuts
 import sqlalchemy.orm
-from alembic.script import ScriptDirectory
-from nbgrader import dbutil
 
+from logitlab.feedback import markup
 from logitlab.grading import launcher
 
 _MODULES = """nbgrader.apps.nbgraderapp logitlab.cli.show logitlab.course.plugins
@@ -41,8 +39,9 @@ for minor in (4, 5):
 nbformat.validator.get_validator(4, 5, relax_add_props=True)
 sqlalchemy.orm.configure_mappers()
 shortcuts.install()
-# nbgrader would start the program `alembic` to ask it this.
-nbgrader.api.get_alembic_version = ScriptDirectory(dbutil.ALEMBIC_DIR).get_current_head
+importlib.metadata.packages_distributions()
+for name in markup.templates().list_templates(["html"]):
+    markup.templates().get_template(name)
 subprocess.call = functools.partial(_call, subprocess.call)
 # What a program starts in its turn comes from this same server.
 forkserver.ensure_running = forkserver._forkserver.ensure_running = lambda: None

@@ -26,6 +26,12 @@ from logitlab.images.contents import PYTHON
 from logitlab.sandbox.limits import ONE_THREAD
 
 IMPATIENT = "c.Logitlab.idle_seconds = 0.25"
+# A kernel takes longer over tracebacks, its history and figures' margins than over the cells.
+QUICK_KERNEL = """
+c.InteractiveShell.xmode = "Plain"
+c.HistoryManager.enabled = False
+c.InlineBackend.print_figure_kwargs = {"bbox_inches": None}
+"""
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -44,8 +50,7 @@ def private_jupyter(tmp_path_factory):
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         os.environ[name] = str(home / name)
     (profile := home / "IPYTHONDIR/profile_default").mkdir(parents=True)
-    # A kernel takes longer over a traceback with its context than over a notebook's cells.
-    (profile / "ipython_config.py").write_text("c.InteractiveShell.xmode = 'Plain'")
+    (profile / "ipython_config.py").write_text(QUICK_KERNEL)
     os.environ["XDG_STATE_HOME"] = str(home / "state")
     os.environ["PYTHONPATH"] = str(STUBS)
     os.environ.update(ONE_THREAD)  # Idle threads would spin, and each core is busy already.

@@ -7,8 +7,8 @@ import sqlite3
 
 import nbformat
 import pytest
-from nbgrader.api import Gradebook
-from support import ASSIGNMENTS, STOCK, Classroom, cell, run, snapshot
+from nbgrader.api import Gradebook, get_alembic_version
+from support import ASSIGNMENTS, STOCK, Classroom, cell, run, serving, snapshot
 
 from logitlab.authoring.samples import Catalogue
 from logitlab.commands.grade import grade
@@ -17,17 +17,19 @@ from logitlab.course.source import load_assignment
 pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
 
 
-def stock_scores(room, assignment, config=""):
+def grade_beside_stock(room, assignment, config=""):
+    """Returns stock's scores. It works on a copy, and at the same time, since it often waits."""
     name, copy = assignment.name, Classroom(room.root.with_name("stock"))
-    shutil.copytree(
-        room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db", "autograded")
-    )
+    shutil.copytree(room.root, copy.root, ignore=shutil.ignore_patterns("gradebook.db"))
     (copy.root / "nbgrader_config.py").write_text(STOCK + config)
     for path in copy.root.glob(f"source/{name}/*.ipynb"):  # Only we take these out of a release.
         path.write_text(re.sub(r"<!-- (=|points:) .*? -->", "", path.read_text()))
     copy.run("nbgrader", "generate_assignment", name, "--force")
     assert snapshot(copy.root / "release" / name) == assignment.release
-    copy.run("nbgrader", "autograde", name)
+    command = "nbgrader", "autograde", name, "--Execute.shutdown_kernel=immediate"
+    with serving(copy.root, *command, log=(log := copy.root / "log")) as stock:
+        grade(room.course, name, jobs=1)
+        assert stock.wait() == 0, log.read_text()
     return copy.auto_scores(name)
 
 
@@ -38,14 +40,14 @@ def test_the_sample_class_scores_the_same(full_course, name):
     samples = list(Catalogue(course.root, assignment).make_class(9, seed=0))
     for sample in (samples[3], samples[8]):  # One has mistakes, and one is unfinished.
         full_course.submit(sample.student, sample.files, name)
-    grade(course, name, jobs=1)
+    stock_scores = grade_beside_stock(full_course, assignment)
     assert len(full_course.totals(name)) == 2
     partial = [s for s in full_course.auto_scores(name)["sample-004"].values() if s and s % 1]
     assert partial or name != "ps1"
-    assert full_course.auto_scores(name) == stock_scores(full_course, assignment)
+    assert full_course.auto_scores(name) == stock_scores
 
 
-def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
+def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path, monkeypatch):
     def layout(path):
         db = sqlite3.connect(path)
         theirs = "tbl_name != 'alembic_version' and tbl_name not like 'logitlab%'"
@@ -53,6 +55,7 @@ def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
         return set(rows), db.execute("select * from alembic_version").fetchall()
 
     assert room.standings() == {}
+    monkeypatch.setattr("nbgrader.api.get_alembic_version", get_alembic_version)  # No shortcut.
     Gradebook(f"sqlite:///{tmp_path / 'theirs.db'}").close()
     assert layout(room.root / "gradebook.db") == layout(tmp_path / "theirs.db")
 
@@ -90,7 +93,7 @@ def test_nbgraders_quickstart_course_scores_the_same(tmp_path, has_autotests):
     }.items():
         files = {f"{t.name}.ipynb": t.filled_in(answers(t)) for t in assignment.templates}
         room.submit(student, files, "ps1")
-    grade(room.course, "ps1", jobs=1)
     header = "c.IncludeHeaderFooter.header = 'source/header.ipynb'"
+    stock_scores = grade_beside_stock(room, assignment, header)
     assert room.totals("ps1")["key"] > room.totals("ps1")["careless"] > 0
-    assert room.auto_scores("ps1") == stock_scores(room, assignment, header)
+    assert room.auto_scores("ps1") == stock_scores

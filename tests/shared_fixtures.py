@@ -21,6 +21,7 @@ from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.grading import launcher
+from logitlab.grading.workers import Worker
 from logitlab.images import engine
 from logitlab.images.contents import PYTHON
 from logitlab.sandbox.limits import ONE_THREAD
@@ -60,15 +61,18 @@ def private_jupyter(tmp_path_factory):
     os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
 
 
-@pytest.fixture(scope="session")
-def spare_launchers():
-    return []
-
-
-@pytest.fixture(scope="module")
-def launcher_for_pandas(spare_launchers):
+@pytest.fixture(scope="session", autouse=True)
+def launchers_by_weight():
     """A launcher keeps what it has loaded, and large libraries slow each of its later forks."""
-    with mock.patch.object(launcher, "_running", spare_launchers):
+    real, spares = Worker._start, {"pandas": [], "scipy": []}
+
+    def start(worker):
+        packages = {name.partition(".")[0] for name in worker.assignment.imports}
+        running = next((spares[name] for name in spares if name in packages), launcher._running)
+        with mock.patch.object(launcher, "_running", running):
+            real(worker)
+
+    with mock.patch.object(Worker, "_start", start):
         yield
 
 

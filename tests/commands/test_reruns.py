@@ -157,10 +157,14 @@ def results(room):
 
 def with_class(root, size):
     room = Classroom.create(root)
-    assignment = load_assignment(room.course, "a1")
-    for number in range(size):
-        room.submit(f"s{number:02}", filled_in(assignment, WRONG if number % 3 else RIGHT))
+    fill_class(room, size)
     return room
+
+
+def fill_class(room, size):
+    assignment = load_assignment(room.course, "a1")
+    for number in range(len(room.course.submitters("a1")), size):
+        room.submit(f"s{number:02}", filled_in(assignment, WRONG if number % 3 else RIGHT))
 
 
 def start(room):
@@ -183,11 +187,11 @@ def saved(room):
 
 
 def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path):
-    unbroken, room = (with_class(tmp_path / name, 110) for name in ("unbroken", "killed"))
-    unbroken.grade()
+    room = Classroom.create(tmp_path / "killed")
     rng, forks = random.Random(0), multiprocessing.get_context("fork")  # No imports to wait for.
     for kill in range(20):
         already = saved(room)
+        fill_class(room, size := max(already + 20, 50))  # No run may get to the end.
         process = forks.Process(target=grade, args=(room.course, "a1"), kwargs={"jobs": 1})
         process.start()
         if kill < 5:  # While the gradebook is being made.
@@ -200,6 +204,8 @@ def test_twenty_kills_then_a_rerun_give_the_results_of_an_unbroken_run(tmp_path)
         process.join()
         assert process.exitcode == -signal.SIGKILL
     room.grade()
+    unbroken = with_class(tmp_path / "unbroken", size)
+    unbroken.grade()
     assert results(room) == results(unbroken)
 
 

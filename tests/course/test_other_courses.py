@@ -15,8 +15,6 @@ from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 
-pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
-
 LISTED = os.environ.get("LOGITLAB_PLAIN_TESTS")
 EXAMPLES = json.loads(Path(LISTED).read_text()) if LISTED else []
 CONFIG = "from logitlab.course import plugins\nplugins.configure(get_config())"

@@ -14,8 +14,6 @@ from logitlab.authoring.samples import Catalogue
 from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 
-pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
-
 
 def grade_beside_stock(room, assignment, config=""):
     """Returns stock's scores. It works on a copy, and at the same time, since it often waits."""

@@ -10,8 +10,6 @@ from logitlab.grading.workers import require_sandbox
 from logitlab.sandbox import allowances, policy
 from logitlab.sandbox.limits import Limits
 
-pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
-
 ANSWERS = """
 ### BEGIN SOLUTION
 import collections

@@ -7,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import Bench, Classroom, cell, hidden, scores
 
-pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
-
 SETUP = """import math, tools, unittest
 import numpy as np, pandas as pd
 from numpy.testing import assert_allclose

@@ -10,8 +10,6 @@ from logitlab.commands.build import build
 from logitlab.questions import Close, Mismatch
 from logitlab.wire.values import WireError, decode, encode
 
-pytestmark = pytest.mark.usefixtures("launcher_for_pandas")
-
 FRAME = pd.DataFrame(
     {
         "n": [1, 2, 3],

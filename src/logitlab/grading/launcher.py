@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 
 import platformdirs
 
@@ -23,7 +24,7 @@ _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHO
 
 
 class Launcher:
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[str]) -> None:
         self._control, theirs = socket.socketpair()
         self._home, self._log = tempfile.mkdtemp(prefix="logitlab-"), tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._owner = os.getpid()
@@ -42,9 +43,10 @@ class Launcher:
             "MPLCONFIGDIR": str(platformdirs.user_cache_path("logitlab") / "matplotlib"),
             "NBGRADER_EXECUTION": "autograde",
         }
+        program = [sys.executable, "-P", "-m", "logitlab.grading.worker_main"]
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "logitlab.grading.worker_main", str(theirs.fileno())],
+                [*program, str(theirs.fileno()), *modules],
                 env=environment,
                 cwd="/",
                 stdin=subprocess.DEVNULL,
@@ -75,11 +77,14 @@ _lock = threading.Lock()
 _running: list[Launcher] = []
 
 
-def start() -> Launcher:
-    """This process's launcher. To ask for it early lets it load while other work goes on."""
+def start(*likely: str) -> Launcher:
+    """This process's launcher. To ask for it early lets it load while other work goes on.
+
+    A new one loads the `likely` modules without waiting to hear what an assignment imports.
+    """
     with _lock:
         if not _running:
-            _running.append(Launcher())
+            _running.append(Launcher(likely))
         return _running[0]
 
 

@@ -99,7 +99,7 @@ def main() -> None:
     """Fork a worker for each pair of descriptors that comes, until the command has gone."""
     control, shell = socket.socket(fileno=int(sys.argv[1])), preloading.warm_up()
     # Here once, rather than by each worker's first test.
-    preloading.load(["logitlab.questions"], shell)
+    preloading.load(["logitlab.questions", *sys.argv[2:]], shell)
     shutil.rmtree(os.environ["HOME"], ignore_errors=True)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 2)[1]:

@@ -16,8 +16,8 @@ from logitlab.sandbox.compiling import compiled
 from logitlab.sandbox.shell import StudentShell
 from logitlab.wire.values import decode, encode
 
-_PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing scipy.optimize
-    scipy.special encodings.utf_8_sig csv logitlab.sandbox.doubles""".split()
+_PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing
+    encodings.utf_8_sig csv logitlab.sandbox.doubles""".split()
 _ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
 _BUSY_CELL = """# It binds no name, so a student's namespace starts empty.

@@ -110,6 +110,7 @@ def misbehaving(assignment):
         "runaway-memory": own_cell(
             "hoard = []\nwhile True: hoard.append(bytearray(20 << 20))", "MB of memory"
         ),
+        "scipy-takes-no-memory": inside("import scipy.optimize; bytes(60 << 20)", FULL),
         "runaway-disk": own_cell(
             "for i in range(999): open(str(i), 'wb').write(bytes(4 << 20))", "MB of files"
         ),

@@ -63,7 +63,10 @@ def private_jupyter(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def launchers_by_weight():
-    """A launcher keeps what it has loaded, and large libraries slow each of its later forks."""
+    """A launcher keeps what it has loaded, and large libraries slow each of its later forks.
+
+    So here even SciPy waits for an assignment to import it. A program's launcher is the usual one.
+    """
     real, spares = Worker._start, {"pandas": [], "scipy": []}
 
     def start(worker):
@@ -72,7 +75,10 @@ def launchers_by_weight():
         with mock.patch.object(launcher, "_running", running):
             real(worker)
 
-    with mock.patch.object(Worker, "_start", start):
+    with (
+        mock.patch.object(Worker, "_start", start),
+        mock.patch.object(launcher, "_ALWAYS_LOADED", ()),
+    ):
         yield
 
 

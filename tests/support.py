@@ -33,6 +33,7 @@ SCRIPTS = Path(sys.executable).parent
 STUBS = ROOT / "tests" / "stubs"
 ASSIGNMENTS = ["ps1", "ps2", "ps3", "ps4"]
 STOCK = (ROOT / "benchmarks" / "stock_config.py").read_text()
+_TEMPLATES = {}
 
 
 def run(folder, *command, expect=(0,), **options):
@@ -176,7 +177,11 @@ class Classroom:
 
     def hand_in(self, student, answers, **files):
         """Submit the present release with these answers."""
-        template = load_assignment(self.course, "a1").templates[0]
+        settings = (self.root / "nbgrader_config.py").read_bytes()
+        made_from = settings, *snapshot(self.root / "source").items()
+        if made_from not in _TEMPLATES:
+            _TEMPLATES[made_from] = load_assignment(self.course, "a1").templates[0]
+        template = _TEMPLATES[made_from]
         self.submit(student, {f"{template.name}.ipynb": template.filled_in(answers)} | files)
 
     def grade(self, **options):

@@ -35,7 +35,7 @@ def warm_up() -> None:
     from logitlab.grading import launcher
 
     if os.name == "posix":
-        launcher.start("scipy.optimize")
+        launcher.start()
 
 
 def finish(needs_attention: object) -> None:

@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
 
 import platformdirs
 
@@ -21,10 +20,12 @@ from logitlab.sandbox.limits import ONE_THREAD
 
 # These say how to run Python on this machine, and hold nothing private.
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONHOME")
+# Whatever the assignment imports, these take none of a student's time or memory.
+_ALWAYS_LOADED = ("scipy.optimize", "scipy.special")
 
 
 class Launcher:
-    def __init__(self, modules: Sequence[str]) -> None:
+    def __init__(self) -> None:
         self._control, theirs = socket.socketpair()
         self._home, self._log = tempfile.mkdtemp(prefix="logitlab-"), tempfile.TemporaryFile("w+")  # noqa: SIM115
         self._owner = os.getpid()
@@ -46,7 +47,7 @@ class Launcher:
         program = [sys.executable, "-P", "-m", "logitlab.grading.worker_main"]
         with theirs:
             self._process = subprocess.Popen(
-                [*program, str(theirs.fileno()), *modules],
+                [*program, str(theirs.fileno()), *_ALWAYS_LOADED],
                 env=environment,
                 cwd="/",
                 stdin=subprocess.DEVNULL,
@@ -77,14 +78,11 @@ _lock = threading.Lock()
 _running: list[Launcher] = []
 
 
-def start(*likely: str) -> Launcher:
-    """This process's launcher. To ask for it early lets it load while other work goes on.
-
-    A new one loads the `likely` modules without waiting to hear what an assignment imports.
-    """
+def start() -> Launcher:
+    """This process's launcher. To ask for it early lets it load while other work goes on."""
     with _lock:
         if not _running:
-            _running.append(Launcher(likely))
+            _running.append(Launcher())
         return _running[0]
 
 

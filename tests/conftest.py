@@ -3,8 +3,11 @@ import sys
 # Or, where PYTHONDONTWRITEBYTECODE is set, each test module is rewritten and compiled at each run.
 sys.dont_write_bytecode = False
 
-_SHORT_FILES = """access answers_elsewhere authors_page crediting deadlines odd_classes rebuild
-    secrets sheets values""".split()
+# Each worker takes the next file. Those that often wait go beside those that fill both cores.
+_FIRST = "stock mutants installed samples cluster".split()
+# Short ones, so that neither worker waits long for the other to end.
+_LAST = """authors_page sheets deadlines odd_classes access answers_elsewhere crediting rebuild
+    secrets values""".split()
 
 
 def pytest_configure(config):
@@ -14,5 +17,5 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """Files are dealt out whole, so one worker would wait for the other to end a long one."""
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") in _SHORT_FILES)
+    places = {f"test_{name}": place for place, name in enumerate([*_FIRST, "", *_LAST])}
+    items.sort(key=lambda item: places.get(item.path.stem, len(_FIRST)))

@@ -63,7 +63,7 @@ def test_it_opens_whole_and_grades_the_same(old):
     assert len(list(old.root.glob(".logitlab/backups/format-1-*/ps1/records/*"))) == 4
     assert_exports_as_before(old)
     for name in NOTEBOOKS:
-        assert len(grade(old.course, name).graded) == 4
+        assert len(grade(old.course, name, jobs=1).graded) == 4
     assert_exports_as_before(old)
     assert (marking(old), snapshot(old.root / "submitted")) == (marks, submitted)
 
@@ -78,7 +78,7 @@ def test_it_opens_whole_and_grades_the_same(old):
     shutil.copytree(old.root / "submitted/s3/ps3", old.root / "submitted/s5/ps3")
     path = old.root / "submitted/s1/ps3/classifier.ipynb"
     path.write_text(path.read_text().replace('"stopping-rule"', '"gone"'))
-    standings = grade(old.course, "ps3").standings
+    standings = grade(old.course, "ps3", jobs=1).standings
     assert (standings["s5"].penalty, marking(old)["ps3", "s5"][0]) == (0, timedelta(5, 59))
     assert standings["s1"].is_final
 

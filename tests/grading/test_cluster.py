@@ -1,7 +1,7 @@
 import os
 import shutil
 import signal
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import dask
 import distributed  # noqa: F401  It loads the default settings.
@@ -62,6 +62,11 @@ def test_a_cluster_gives_the_local_scores_even_when_a_worker_dies(room, tmp_path
             grade(room.course, "a1", cluster=address, progress=progress)
             assert room.auto_scores() == local
         assert workers[0].poll() == -signal.SIGKILL
+
+        for _ in range(4):  # A batch that is cut short must leave nothing waiting on it.
+            with closing(cluster.ClusterPool(assignment, address)) as pool:
+                jobs = [pool.submit(assignment.key) for _ in range(12)]
+                assert not jobs[0].result(timeout=30).problem
 
         monkeypatch.setattr(cluster, "version", lambda name: "0.0")
         with pytest.raises(LogitlabError, match=r"it has numpy \S+, not 0\.0"):

@@ -1,5 +1,6 @@
 """The same workers as on this machine, started inside the workers of a Dask cluster."""
 
+import asyncio
 import contextlib
 import logging
 import platform
@@ -135,24 +136,25 @@ class ClusterPool:
         else:
             result.set_exception(ending)
 
+    async def _deliver(self, task: Any, result: Future[Outcome]) -> None:
+        """On the client's loop. A thread that waited for that as it closed would wait for ever."""
+        try:
+            self._finish(result, await task)
+        except LogitlabError as error:
+            self._finish(result, error)
+        except (CancelledError, asyncio.CancelledError, OSError):
+            self._fail("The scheduler has stopped answering.")
+        except BaseException as error:
+            problem = f"the cluster failed ({type(error).__name__})"
+            self._finish(result, Outcome(problem=problem, our_fault=True))
+
     def submit(self, files: Files) -> Future[Outcome]:
         result: Future[Outcome] = Future()
-
-        def deliver(task: Any) -> None:
-            try:
-                self._finish(result, task.result())
-            except LogitlabError as error:
-                self._finish(result, error)
-            except (CancelledError, OSError):
-                self._fail("The scheduler has stopped answering.")
-            except BaseException as error:
-                problem = f"the cluster failed ({type(error).__name__})"
-                self._finish(result, Outcome(problem=problem, our_fault=True))
-
         self._waiting.add(result)
         arguments = self._batch, self._assignment, self._wanted, files
         try:
-            self._client.submit(_grade, *arguments, pure=False).add_done_callback(deliver)
+            task = self._client.submit(_grade, *arguments, pure=False)
+            self._client.loop.add_callback(self._deliver, task, result)
         except Exception:
             self._fail("The scheduler has stopped answering.")
         if self._failure:

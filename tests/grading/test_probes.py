@@ -1,12 +1,16 @@
 """The sandbox proves itself, and unconfined work cannot hang where psutil knows less."""
 
+import itertools
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import RIGHT
 
 from logitlab.errors import LogitlabError
@@ -50,6 +54,23 @@ def test_a_readable_folder_that_holds_the_judges_key_is_caught(room):
     room.hand_in("a", RIGHT)
     with pytest.raises(LogitlabError, match=r"could read \S+/course/key"):
         room.grade()
+
+
+PLACES = [Path(*names) for depth in range(4) for names in itertools.product("ab", repeat=depth)]
+
+
+@given(st.lists(st.sampled_from(PLACES)), st.lists(st.sampled_from(PLACES)))
+def test_a_file_is_readable_if_its_nearest_listed_folder_is(tmp_path_factory, roots, hidden):
+    top = tmp_path_factory.getbasetemp() / "tree"
+    for place in PLACES:
+        (top / place).mkdir(exist_ok=True)
+        (top / place / "file").touch()
+    allowed = policy._without([top / each for each in roots], [top / each for each in hidden])
+    assert allowed == {path: Path(path).is_dir() for path in allowed}
+    for file in (place / "file" for place in PLACES):
+        nearest = next((folder for folder in file.parents if folder in roots + hidden), None)
+        is_readable = nearest is not None and nearest not in hidden
+        assert any(map((top / file).is_relative_to, allowed)) == is_readable
 
 
 def test_an_oddly_named_kernel_only_lacks_landlock(monkeypatch):

@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import threading
 from contextlib import ExitStack, closing, contextmanager
 
 import dask
@@ -68,9 +69,17 @@ def test_a_cluster_gives_the_local_scores_even_when_a_worker_dies(room, tmp_path
                 jobs = [pool.submit(assignment.key) for _ in range(12)]
                 assert not jobs[0].result(timeout=30).problem
 
-        monkeypatch.setattr(cluster, "version", lambda name: "0.0")
-        with pytest.raises(LogitlabError, match=r"it has numpy \S+, not 0\.0"):
-            grade(room.course, "a1", cluster=address, force=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(cluster, "version", lambda name: "0.0")
+            with pytest.raises(LogitlabError, match=r"it has numpy \S+, not 0\.0"):
+                grade(room.course, "a1", cluster=address, force=True)
+
+        monkeypatch.setattr(cluster, "_FAREWELL_SECONDS", 0.2)
+        ending = threading.Thread(target=cluster.ClusterPool(assignment, address).close)
+        os.kill(workers[1].pid, signal.SIGSTOP)
+        ending.start()
+        ending.join(30)
+        assert not ending.is_alive()
 
 
 def test_a_worker_with_no_sandbox_objects(monkeypatch):

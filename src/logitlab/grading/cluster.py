@@ -25,6 +25,7 @@ from logitlab.sandbox import policy
 _LIBRARIES = ("numpy", "scipy", "matplotlib", "ipython")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PATIENCE_SECONDS = 15
+_FAREWELL_SECONDS = 5
 _KEPT = "Every grade saved so far is kept. Mend the cluster and run the command again."
 
 # On a Dask worker: the helper processes of each batch that are not busy.
@@ -98,15 +99,22 @@ class ClusterPool:
     def _check_workers(self, address: str, assignment: Assignment) -> int:
         try:
             self._client.wait_for_workers(1, timeout=30)
-            answers = self._client.run(objection, self._wanted, assignment.limits.sandbox)
-        except TimeoutError:
+        except OSError:
             raise LogitlabError(f"The scheduler at {address} has no workers.") from None
+        try:
+            answers = self._on_each_worker(60, objection, self._wanted, assignment.limits.sandbox)
+        except TimeoutError:
+            raise LogitlabError("A worker has not answered for a minute. Stop it.") from None
         except Exception as error:
             raise LogitlabError(f"A worker could not run logitlab: {error}") from error
         if refused := [f"{worker}: {reason}" for worker, reason in answers.items() if reason]:
             heading = "Nothing was graded. Mend or stop these workers:"
             raise LogitlabError("\n".join([heading, *refused]))
         return int(sum(self._client.nthreads().values()))
+
+    def _on_each_worker(self, seconds: float, *call: Any) -> Any:
+        """By itself, Dask would wait for as long as one of them is silent."""
+        return self._client.sync(self._client.run, *call, callback_timeout=seconds)
 
     def _watch(self, address: str) -> None:
         """Dask would wait for ever for a worker to come, or for its scheduler to come back."""
@@ -165,7 +173,7 @@ class ClusterPool:
         self._closed.set()
         with contextlib.suppress(Exception):
             if not self._failure:
-                self._client.run(_end_batch, self._batch, on_error="ignore")
+                self._on_each_worker(_FAREWELL_SECONDS, _end_batch, self._batch)
         with contextlib.suppress(Exception):
             self._client.close(timeout=5)
 

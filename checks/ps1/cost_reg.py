@@ -102,7 +102,9 @@ def m_missing(theta: Array, X: Array, y: Array, lam: float) -> Any:
 
 
 @question.mistake(
-    "Your penalty is multiplied by m. Python reads `a / 2 * m` as `(a / 2) * m`.", share=SLIP
+    "Your penalty is multiplied by m instead of divided by it. Python reads `a / 2 * m` as "
+    "`(a / 2) * m`.",
+    share=SLIP,
 )
 def multiplied_by_m(theta: Array, X: Array, y: Array, lam: float) -> Any:
     return key.cost_reg(theta, X, y, lam * len(y) ** 2)

@@ -105,7 +105,8 @@ def _does_no_work(question: Question, results: list[Result], retry: Retry) -> Di
         and not all_alike(question.expected)
     ):
         hint = (
-            f"`{name}` returns the same thing whatever it is given. Compute it from the arguments."
+            f"`{name}` returns the same thing, or very nearly, whatever it is given. Compute it "
+            "from the arguments."
         )
         return Diagnosis("typed-in value", hint)
     return None

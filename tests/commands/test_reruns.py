@@ -162,9 +162,8 @@ def with_class(root, size):
 
 
 def fill_class(room, size):
-    assignment = load_assignment(room.course, "a1")
     for number in range(len(room.course.submitters("a1")), size):
-        room.submit(f"s{number:02}", filled_in(assignment, WRONG if number % 3 else RIGHT))
+        room.hand_in(f"s{number:02}", WRONG if number % 3 else RIGHT)
 
 
 def start(room):

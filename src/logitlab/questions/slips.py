@@ -6,7 +6,6 @@ no number that an answer could choose, so they cannot carry a case out.
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,14 +21,6 @@ _FEWEST_NUMBERS = 5
 _NEGLIGIBLE = 1e-13
 _PLAIN_CONSTANTS = (2, 3, 4, 10, 100)
 _TWO = "There are two slips here."
-
-
-@dataclass
-class _Factor:
-    """A product of sizes, as a vector and in words."""
-
-    values: Vector
-    words: list[str]
 
 
 def find_slips(question: Question, results: list[Result]) -> Diagnosis | None:
@@ -93,8 +84,8 @@ class _Search:
         self._question, self._actual = question, actual
         self._key: Vector = numbers.key
         self._weights = 1 / numbers.scale(actual)
-        self._factors = list(_factors(question, numbers))
-        self._multipliers = np.array([factor.values for factor in self._factors])
+        values, self._factor_words = zip(*_factors(question, numbers), strict=True)
+        self._factors = np.array(values)
         terms = {name: numbers.flat(question.behaviour(f)) for name, f in question.terms.items()}
         self._terms = {name: term for name, term in terms.items() if term is not None}
         known = ((m, numbers.flat(question.behaviour(m.answer))) for m in question.mistakes)
@@ -129,24 +120,24 @@ class _Search:
         stacked = np.stack(list(terms.values()), 1)
         choices = list(itertools.product(range(len(self._factors)), repeat=len(terms)))
         for batch in np.array_split(choices, len(choices) // len(self._factors)):
-            columns = stacked * self._multipliers[batch].mT
+            columns = stacked * self._factors[batch].mT
             weighed = columns * self._weights[:, None]
             constants = np.linalg.pinv(weighed, _NEGLIGIBLE) @ wanted
             errors = abs((weighed @ constants[..., None])[..., 0] - wanted).max(1)
             for fit in np.flatnonzero(errors < 0.02):
-                factors = [self._factors[number] for number in batch[fit]]
-                slips = list(map(self._slip, terms, constants[fit], factors))
+                words = [self._factor_words[number] for number in batch[fit]]
+                slips = list(map(self._slip, terms, constants[fit], words))
                 hint = " ".join([_TWO] * (len(slips) - 1) + [slip.hint for slip in slips])
                 yield (
                     rest + columns[fit] @ constants[fit],
                     _both(slips[0], slips[1], hint) if slips[1:] else slips[0],
                 )
 
-    def _slip(self, term: str, constant: float, factor: _Factor) -> Diagnosis:
+    def _slip(self, term: str, constant: float, words: list[str]) -> Diagnosis:
         subject = term[0].upper() + term[1:]
-        if abs(constant) < 1e-4 and not factor.words:
+        if abs(constant) < 1e-4 and not words:
             return Diagnosis(f"{term} is missing", f"{subject} is missing.")
-        changes = [*_constant_in_words(abs(constant)), *factor.words]
+        changes = [*_constant_in_words(abs(constant)), *words]
         if constant < 0:
             changes.append("given the opposite sign")
         how = " and ".join(changes or ["multiplied by a constant close to 1"])
@@ -166,7 +157,8 @@ def _constant_in_words(constant: float) -> list[str]:
     return [] if np.isclose(constant, 1, rtol=1e-3) else ["multiplied by a constant"]
 
 
-def _factors(question: Question, numbers: _Numbers) -> Iterator[_Factor]:
+def _factors(question: Question, numbers: _Numbers) -> Iterator[tuple[Vector, list[str]]]:
+    """Each product of sizes, as a vector and in words."""
     sizes = [size for size in sizes_of(question.cases) if all(size.values)][:3]
     choices = itertools.product((0, 1, -1, 2, -2), repeat=len(sizes))
     for powers in sorted(choices, key=lambda powers: sum(map(abs, powers))):
@@ -177,4 +169,4 @@ def _factors(question: Question, numbers: _Numbers) -> Iterator[_Factor]:
                 what = f"the square of {size.words}" if abs(power) == 2 else size.words
                 if power:
                     words.append(f"{'multiplied' if power > 0 else 'divided'} by {what}")
-            yield _Factor(numbers.spread(values), words)
+            yield numbers.spread(values), words

@@ -69,7 +69,11 @@ def walk(folder: Path, ignore: Iterable[str] = (), *, links: bool) -> Iterator[t
 
 
 def followed(path: Path) -> Path:
-    """Where git cannot make links, it checks one out as a file that holds the target's path."""
+    """Return the file that one of the instructor's files stands for.
+
+    Where git cannot make links, it checks one out as a file that holds the target's path. Never
+    call this on anything that a student supplied.
+    """
     text = path.read_bytes() if path.stat().st_size < 200 else b""
     is_a_link = re.fullmatch(rb"(\.\./)+[^\0\n]+", text.strip())
     target = path.parent / os.fsdecode(text.strip()) if is_a_link else path
@@ -77,7 +81,12 @@ def followed(path: Path) -> Path:
 
 
 def read_tree(folder: Path, ignore: Iterable[str] = ()) -> dict[str, bytes]:
-    """The contents of one of the instructor's folders."""
+    """Return the bytes of each regular file in a folder. No link of any kind is followed."""
+    return {name: path.read_bytes() for name, path in walk(folder, ignore, links=False)}
+
+
+def read_linked_tree(folder: Path, ignore: Iterable[str] = ()) -> dict[str, bytes]:
+    """Return the contents of one of the instructor's folders, with its links followed."""
     return {name: followed(path).read_bytes() for name, path in walk(folder, ignore, links=True)}
 
 

@@ -180,3 +180,14 @@ def test_a_picture_in_a_model_answer_is_not_released(room):
     room.write_source(cells)
     released = build(room.course, "a1").files["work.ipynb"]
     assert b"TASK.PNG" in released and b"ANSWER.PNG" not in released
+
+
+def test_a_path_that_one_notebook_writes_is_only_text_to_the_next(tmp_path, bench_for):
+    room = Classroom.with_questions(tmp_path)
+    (room.root / "source/a1/work.ipynb").unlink()
+    path = "../course/checks/a1.py"
+    room.write_source([cell(f"open('note.txt', 'w').write({path!r})", "write")], name="first")
+    reads = cell(f"assert open('note.txt').read() == {path!r}", "read", "test", 1)
+    room.write_source([reads], name="second")
+    bench = bench_for(room)
+    assert total(bench.grade(bench.assignment.release)) == 1

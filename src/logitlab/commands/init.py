@@ -5,7 +5,7 @@ from pathlib import Path
 
 from logitlab.course import shared
 from logitlab.errors import LogitlabError
-from logitlab.files import CACHES, read_tree, write_tree
+from logitlab.files import CACHES, read_linked_tree, write_tree
 
 _PACKAGE = Path(__file__).parent.parent
 _FOLDERS = ("source", "release", "data", "checks")
@@ -47,7 +47,8 @@ def init(folder: Path) -> None:
     files = {name: (origin / name).read_bytes() for name in _FILES}
     files |= {".gitignore": _IGNORE.encode(), "README.md": _README.encode()}
     for top in _FOLDERS:
-        files |= {f"{top}/{name}": data for name, data in read_tree(origin / top, CACHES).items()}
+        found = read_linked_tree(origin / top, CACHES)
+        files |= {f"{top}/{name}": data for name, data in found.items()}
     require_room(folder, sorted({name.split("/")[0] for name in files}))
     write_tree(folder, files)
     _link_shared_files(folder, files)

@@ -8,7 +8,7 @@ from pathlib import Path
 from logitlab.course.folder import Course
 from logitlab.course.templates import read_template
 from logitlab.errors import LogitlabError
-from logitlab.files import digest, digest_tree, followed, walk
+from logitlab.files import digest, digest_tree, followed, read_linked_tree, walk
 from logitlab.model.assignment import Assignment, Template
 from logitlab.repair.choose import landmarks, marks_of_file
 from logitlab.repair.code import imports
@@ -26,8 +26,7 @@ def load_assignment(course: Course, name: str) -> Assignment:
     folder = course.path("source", name)
     templates = tuple(read_template(course, name, p) for p in course.notebooks("source", name))
     _require_no_copy(course, name, templates)
-    released = walk(folder, [*course.directory.ignore, "*.ipynb"], links=True)
-    support = {file: followed(path).read_bytes() for file, path in released}
+    support = read_linked_tree(folder, [*course.directory.ignore, "*.ipynb"])
     others = [other for other in names if other != name]
     private = _private_files(course, name, others)
     limits = course.limits()

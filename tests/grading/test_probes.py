@@ -27,6 +27,34 @@ runpy.run_module(sys.argv[0], run_name="__main__")
 """
 
 
+@pytest.fixture
+def alter_python(room, monkeypatch):
+    """`alter_python(code)` has the workers run on a Python that runs this code first."""
+
+    def alter(change):
+        python = room.root.with_name("python")
+        python.write_text(WEAKENED.format(python=sys.executable, change=change))
+        python.chmod(0o755)
+        monkeypatch.setattr(sys, "executable", str(python))
+        monkeypatch.setattr(launcher, "_running", [])
+
+    return alter
+
+
+def test_a_python_without_memfd_create_grades(room, alter_python):
+    alter_python("import os; vars(os).pop('memfd_create', None)")
+    room.hand_in("a", RIGHT)
+    assert room.grade().standings["a"].score == 10
+
+
+@pytest.mark.parametrize("step", ["_syscall_filter", "_Landlock"])
+def test_a_crash_in_warming_up_shows_its_traceback(room, alter_python, step):
+    alter_python(f"policy.{step} = lambda *_: 1 / 0")
+    room.hand_in("a", RIGHT)
+    with pytest.raises(LogitlabError, match=r"(?s)Traceback.*policy\.py.*ZeroDivisionError"):
+        room.grade()
+
+
 @pytest.mark.parametrize(
     ("change", "phrases"),
     [
@@ -35,13 +63,8 @@ runpy.run_module(sys.argv[0], run_name="__main__")
         ("policy._existing = lambda paths: []", ["could not import its libraries"]),
     ],
 )
-def test_a_weakened_policy_is_caught_and_nothing_is_graded(room, monkeypatch, change, phrases):
-    (python := room.root.with_name("python")).write_text(
-        WEAKENED.format(python=sys.executable, change=change)
-    )
-    python.chmod(0o755)
-    monkeypatch.setattr(sys, "executable", str(python))
-    monkeypatch.setattr(launcher, "_running", [])
+def test_a_weakened_policy_is_caught_and_nothing_is_graded(room, alter_python, change, phrases):
+    alter_python(change)
     room.hand_in("a", RIGHT)
     with pytest.raises(LogitlabError, match="failed its probes") as refusal:
         room.grade()

@@ -71,7 +71,8 @@ class _Cell:
 def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
     """The cells of each notebook, but for those that are tagged as meant to fail."""
     if outcome.problem:
-        raise LogitlabError(f"{assignment.name} could not be run: {outcome.problem}.")
+        text = f"{assignment.name} could not be run: {outcome.problem}.\n{outcome.traceback}"
+        raise LogitlabError(text.strip())
     for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
         scores, found = scores_of(graded.notebook), []
         for number, cell in enumerate(graded.notebook["cells"], start=1):

@@ -62,6 +62,8 @@ def _attempt(book: Gradebook, graded: Graded) -> Attempt:
     attempt = replace(graded.earlier, assignment_digest=book.assignment.digest, grader=book.grader)
     attempt.files_digest = "" if outcome.our_fault else submission.digest
     attempt.problem = outcome.problem
+    if outcome.traceback:
+        book.course.announce(f"The grader failed on {submission.student}:\n{outcome.traceback}")
     try:
         if not outcome.problem:
             attempt.notebook_digests = _write_files(book, submission, outcome)

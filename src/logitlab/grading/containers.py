@@ -60,9 +60,9 @@ class ContainerWorker(BaseWorker):
             outcome: Outcome = _OnlyResults(io.BytesIO(self._replies.recv_bytes())).load()
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self._log.seek(0)
-            said = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            cause = f" ({said or error})" if said or str(error) else ""
-            outcome = Outcome(problem=f"the grader's container stopped{cause}", our_fault=True)
+            said = self._log.read().decode(errors="replace").strip() or str(error)
+            problem = "the grader's container stopped"
+            outcome = Outcome(problem=problem, our_fault=True, traceback=said[-4000:])
         return outcome
 
     def _interrupt(self) -> None:

@@ -22,6 +22,7 @@ from logitlab.sandbox.limits import ONE_THREAD
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONHOME")
 # Whatever the assignment imports, these take none of a student's time or memory.
 _ALWAYS_LOADED = ("scipy.optimize", "scipy.special")
+_MAX_ERROR_TEXT = 4000
 
 
 class Launcher:
@@ -62,10 +63,10 @@ class Launcher:
         """Have a worker serve on these. It does so once the libraries are loaded."""
         socket.send_fds(self._control, [b"!"], descriptors)
 
-    def last_words(self) -> str:
-        """The end of what it and its workers have written to standard error."""
+    def errors(self) -> str:
+        """Return the end of what it and its workers have written to standard error."""
         self._log.seek(0)
-        return self._log.read().strip().rpartition("\n")[2]
+        return self._log.read().strip()[-_MAX_ERROR_TEXT:]
 
     def _close(self) -> None:
         if self._owner == os.getpid():

@@ -66,9 +66,8 @@ def _serve(pipe: Connection, nursery: Nursery, home: Path) -> None:
         try:
             outcome = grader.grade(files, task)
         except (Exception, SandboxFault) as error:
-            where = traceback.extract_tb(error.__traceback__)[-1]
-            problem = f"the grader failed in {where.name} ({type(error).__name__}: {error})"
-            pipe.send(Outcome(problem=problem, our_fault=True))
+            details = "".join(traceback.format_exception(error))
+            pipe.send(Outcome(problem="the grader failed", our_fault=True, traceback=details))
             return
         pipe.send(outcome)
 
@@ -97,7 +96,8 @@ def _work(pipe: Connection, lifeline: int, posting: Posting, shell: StudentShell
 
 def main() -> None:
     """Fork a worker for each pair of descriptors that comes, until the command has gone."""
-    control, shell = socket.socket(fileno=int(sys.argv[1])), preloading.warm_up()
+    control = socket.socket(fileno=int(sys.argv[1]))
+    shell = preloading.warm_up()
     # Here once, rather than by each worker's first test.
     preloading.load(["logitlab.questions", *sys.argv[2:]], shell)
     shutil.rmtree(os.environ["HOME"], ignore_errors=True)
@@ -119,4 +119,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except BaseException:  # The shell has taken over `sys.stderr` by now.
+        traceback.print_exc(file=sys.__stderr__)
+        os._exit(1)

@@ -19,8 +19,6 @@ from logitlab.sandbox.limits import Limits
 
 Files = dict[str, bytes]
 
-_KILLED = "the grader's own process was killed"
-
 
 @dataclass
 class Posting:
@@ -110,9 +108,9 @@ class Worker(BaseWorker):
             self._pipe.send((files, task))
             outcome: Outcome = self._pipe.recv()
         except (EOFError, OSError):
-            cause = "" if self._pid else self._launcher.last_words()
-            problem = f"the grader could not start ({cause})" if cause else _KILLED
-            outcome = Outcome(problem=problem, our_fault=True)
+            traceback = self._launcher.errors()
+            problem = "the grader's own process " + ("crashed" if traceback else "was killed")
+            outcome = Outcome(problem=problem, our_fault=True, traceback=traceback)
         return outcome
 
     def _interrupt(self) -> None:

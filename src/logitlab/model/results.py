@@ -100,6 +100,8 @@ class Outcome:
     problem: str = ""
     our_fault: bool = False
     """The problem lay in the grader, so the next run tries again."""
+    traceback: str = ""
+    """Where the grader failed. It may quote anything, so it is shown only to staff."""
     rehearsal: list[Rehearsed] = field(default_factory=list)
     refusal: str = ""
     """Why the worker will grade nothing at all."""

@@ -8,6 +8,7 @@ import os
 import site
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -148,7 +149,7 @@ def _without(roots: Iterable[Path], hidden: list[Path]) -> dict[str, bool]:
 @functools.cache
 def compiled_filter() -> bytes:
     """libseccomp's own `load` would compile it again for each child."""
-    with open(os.memfd_create("filter"), "w+b") as file:
+    with tempfile.TemporaryFile() as file:  # Not every build of Python has `os.memfd_create`.
         _syscall_filter().export_bpf(file)
         file.seek(0)
         return file.read()

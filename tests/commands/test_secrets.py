@@ -40,6 +40,7 @@ def planted(root):
         cell(f"x = 1\n{hidden('print(chr(80) + str(x), 0)  # PLANTED_locked')}", "locked"),
     ]
     room = Classroom.create(root, cells, "c.ClearHiddenTests.enforce_metadata = False")
+    room.configure("c.Logitlab.hand_out = {'a1': ['notes.txt']}")
     (root / "source/a1/notes.txt").write_text("For students.")
     (root / "checks").mkdir()
     checks = QUESTIONS.replace("31337", "'PLANTED_case'").replace("2 * x", "2 * x  # PLANTED_key")

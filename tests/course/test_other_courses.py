@@ -34,6 +34,7 @@ def test_a_listed_example(tmp_path, bench_for, example):
     for name, text in example.get("files", {}).items():
         (room.root / "source/a1" / name).write_text(text)
     if "files" in example:
+        room.configure("c.Logitlab.hand_out = {'a1': ['*']}")
         with pytest.raises(LogitlabError, match="would be released with"):
             build(room.course, "a1")
         return

@@ -122,5 +122,6 @@ def test_a_dropped_question_lists_every_cell_that_still_uses_it(full_course):
 
 def test_a_stray_gradebook_is_not_released(room):
     (room.root / "source/a1/grades.csv").write_text("Student,ID,SIS Login ID,Section\nOne,1,one,A")
+    room.configure("c.Logitlab.hand_out = {'a1': ['grades.csv']}")
     with pytest.raises(LogitlabError, match="class list"):
         build(room.course, "a1")

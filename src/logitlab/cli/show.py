@@ -69,12 +69,13 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 def built(course: Course, release: Release) -> None:
     assignment = release.assignment
     points = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
-    verdict = f"the key earns all {points:g} automatic points, the blank none"
-    verdict += ", and nothing secret is released"
+    verdict = f"the key earns all {points:g} automatic points, and the blank none"
     verdict = "written, with warnings" if release.warnings else verdict
     say(f"{course.show(course.path('release', assignment.name))}: {verdict}.")
     folder = course.show(course.handouts(assignment.name))
     say(f"{folder}: post {' or '.join(release.handouts)}.")
+    _names("Handed out", sorted(release.files))
+    _names("Kept for the hidden tests", sorted(assignment.unlisted))
     section("Warnings", release.warnings)
     section("Changed since the last build", release.changes)
 

@@ -122,9 +122,8 @@ def _page(desks: Desks, marker: str, share: list[tuple[Desk, Rubric, list[Pile]]
     assignment = desks.book.assignment
     page = markup.templates().get_template("sheet.html")
     facts = {"assignment": assignment.name, "marker": marker, "share": share}
-    return page.render(**facts, cells=cells, text=PageWriter(assignment).text).encode(
-        errors="replace"
-    )
+    writer = PageWriter(assignment, shows_solutions=True)
+    return page.render(**facts, cells=cells, text=writer.text).encode(errors="replace")
 
 
 def receive(course: Course, name: str, path: Path) -> Received:

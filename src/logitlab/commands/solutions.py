@@ -26,5 +26,5 @@ def export_solutions(course: Course, name: str, out: Path | None) -> Path:
         notebooks[template] = solved_cells(
             template, graded.notebook, json.loads(source.read_bytes())
         )
-    replace_file(path, PageWriter(assignment).solutions(notebooks))
+    replace_file(path, PageWriter(assignment, shows_solutions=True).solutions(notebooks))
     return path

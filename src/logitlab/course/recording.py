@@ -94,7 +94,7 @@ def _write_files(book: Gradebook, submission: Submission, outcome: Outcome) -> d
     """Returns a hash of each graded notebook."""
     assignment = book.assignment
     contents = {graded.name: json.dumps(graded.notebook).encode() for graded in outcome.notebooks}
-    files = assignment.support | own_files(assignment, submission.files)
+    files = assignment.support | assignment.unlisted | own_files(assignment, submission.files)
     files |= {f"{name}.ipynb": content for name, content in contents.items()}
     folder = book.course.path("autograded", assignment.name, submission.student)
     mirror(folder, files)

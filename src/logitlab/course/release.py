@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from jupyter_client.kernelspec import KernelSpecManager
 
@@ -12,7 +12,7 @@ from logitlab.authoring.handouts import MAX_CARRIED, handouts
 from logitlab.authoring.leaks import leak_warnings
 from logitlab.course import due, shared, structure
 from logitlab.course.database import back_up, open_database
-from logitlab.course.folder import Course
+from logitlab.course.folder import CONFIG_FILE, Course
 from logitlab.course.source import load_assignment
 from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError, listed
@@ -20,7 +20,7 @@ from logitlab.files import mirror, read_tree
 from logitlab.grading.workers import Worker
 from logitlab.lms.systems import is_a_class_list
 from logitlab.model.assignment import Assignment
-from logitlab.model.results import Task
+from logitlab.model.results import Supplies, Task
 from logitlab.store.database import Connection, Database
 from logitlab.store.outline import (
     Outline,
@@ -46,15 +46,17 @@ class Release:
 
 
 def prove(course: Course, name: str) -> Release:
-    assignment = load_assignment(course, name)
+    assignment = load_assignment(course, name, is_for_release=True)
     _require_kernel(assignment)
-    warnings = leak_warnings(assignment) + list(proof.rubric_warnings(assignment))
-    warnings += _check_files(course, assignment)
     with closing(Worker(assignment.trusted())) as worker:
         key = worker.grade(assignment.key, Task.REHEARSE)
+        assignment = _with_files_sorted(assignment, key.supplies)
+        warnings = leak_warnings(assignment) + list(proof.rubric_warnings(assignment))
+        warnings += _check_files(course, assignment)
         quoting = quotes.key_with_quotes(assignment)
         stale = list(quotes.stale_quotes(assignment, worker.grade(quoting))) if quoting else []
         proof.require_fit_to_release(assignment, key, stale)
+        _require_all_used(course, name, key.supplies.unused)
         warnings += proof.key_warnings(assignment, key)
         warnings += proof.blank_warnings(assignment, worker.grade(assignment.release))
     warnings += hints.unseen_mistakes(name, key.rehearsal)
@@ -64,6 +66,26 @@ def prove(course: Course, name: str) -> Release:
         limit = f"{MAX_CARRIED >> 20} MB"
         warnings.append(f"Its files pass {limit} when zipped, so no notebook can stand alone.")
     return Release(assignment, files, posted, warnings)
+
+
+def _with_files_sorted(assignment: Assignment, supplies: Supplies) -> Assignment:
+    """Return the assignment with all that goes out as support, and the hidden files unlisted."""
+    needed = {name: assignment.unlisted[name] for name in supplies.handed_out}
+    hidden = {name: assignment.unlisted[name] for name in supplies.hidden}
+    return replace(assignment, support=assignment.support | needed, unlisted=hidden)
+
+
+def _require_all_used(course: Course, name: str, unused: list[str]) -> None:
+    if unused:
+        folder = course.show(course.path("source", name))
+        example = {name: unused[:1]}
+        raise LogitlabError(
+            f"{name} was not built, because its notebooks neither name nor open these files in "
+            f"{folder}, which may give answers away:{listed(unused, limit=20)}\n"
+            f"Move each out of that folder, or add one of these lines to {CONFIG_FILE}.\n"
+            f"  To hand it out:   c.Logitlab.hand_out = {example}\n"
+            f"  To keep it back:  c.Logitlab.keep_back = {example}"
+        )
 
 
 def _check_files(course: Course, assignment: Assignment) -> Iterator[str]:

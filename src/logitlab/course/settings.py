@@ -30,6 +30,8 @@ class Logitlab(Configurable):
     gradescope_memory_mb = Int(400, min=64).tag(config=True)
     gradescope_visibility = Enum(_VISIBILITIES, "after_due_date").tag(config=True)
 
+    hand_out = Dict(List(Unicode()), key_trait=Unicode()).tag(config=True)
+    keep_back = Dict(List(Unicode()), key_trait=Unicode()).tag(config=True)
     visible_hints = Bool(True).tag(config=True)
 
     timezone = Unicode("").tag(config=True)

@@ -1,14 +1,18 @@
 """Reading an assignment from `source/`, with all that its grading needs."""
 
 import dataclasses
+import fnmatch
 import json
+import posixpath
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from logitlab.course.folder import Course
 from logitlab.course.templates import read_template
 from logitlab.errors import LogitlabError
 from logitlab.files import digest, digest_tree, followed, read_linked_tree, walk
+from logitlab.grading.supplies import named_in_release
 from logitlab.model.assignment import Assignment, Template
 from logitlab.repair.choose import landmarks, marks_of_file
 from logitlab.repair.code import imports
@@ -19,18 +23,25 @@ _NOT_FOR_GRADING = ("samples.toml", "equivalent_mutants.toml", "*.md", ".*")
 _NAME_OF_A_COPY = re.compile(r"(?i)(?<![a-z])(copy|backup|bak|old|untitled)(?![a-z])|\(\d+\)")
 
 
-def load_assignment(course: Course, name: str) -> Assignment:
+def load_assignment(course: Course, name: str, *, is_for_release: bool = False) -> Assignment:
+    """Read an assignment. A file that is out already counts as handed out, except for a release."""
     if name not in (names := course.assignments()):
         known = ", ".join(names) or "none"
         raise LogitlabError(f"source/ has no assignment {name!r}. The assignments are: {known}.")
     folder = course.path("source", name)
     templates = tuple(read_template(course, name, p) for p in course.notebooks("source", name))
     _require_no_copy(course, name, templates)
-    support = read_linked_tree(folder, [*course.directory.ignore, "*.ipynb"])
+    files = read_linked_tree(folder, [*course.directory.ignore, "*.ipynb"])
     others = [other for other in names if other != name]
     private = _private_files(course, name, others)
     limits = course.limits()
     editable = tuple(course.config.Autograde.get("exclude_overwriting", {}).get(name, ()))
+    kept_back = _matching(files, course.settings.keep_back.get(name, []))
+    listed = _matching(files, course.settings.hand_out.get(name, []))
+    out = (named_in_release(templates, files) | listed | set(editable)) - kept_back
+    if not is_for_release:
+        out.update(file for file, _ in walk(course.path("release", name), links=True))
+    support = {file: content for file, content in files.items() if file in out}
     solved = frozenset().union(
         *(marks_of_file(p.read_bytes()) for p in course.notebooks("source", name))
     )
@@ -41,15 +52,27 @@ def load_assignment(course: Course, name: str) -> Assignment:
         support,
         private,
         limits,
-        _digest(templates, editable, limits, support, private),
-        editable,
-        _imports(templates, support),
+        _digest(templates, editable, limits, files, private),
+        unlisted={file: content for file, content in files.items() if file not in out},
+        kept_back=frozenset(kept_back),
+        editable=editable,
+        imports=_imports(templates, support),
         others={
             f"{other} ({path.name})": marks_of_file(path.read_bytes()) - solved
             for other in others
             for path in course.notebooks("source", other)
         },
     )
+
+
+def _matching(files: Collection[str], entries: list[str]) -> set[str]:
+    """Return the files that a setting lists, by name, by pattern or by folder."""
+    found: set[str] = set()
+    for entry in entries:
+        pattern = posixpath.normpath(entry)
+        found.update(fnmatch.filter(files, pattern), fnmatch.filter(files, f"{pattern}/*"))
+        found.update(file for file in files if file == pattern)
+    return found
 
 
 def _digest(

@@ -16,8 +16,10 @@ from logitlab.model.standing import Standing
 
 
 class PageWriter:
-    def __init__(self, assignment: Assignment) -> None:
+    def __init__(self, assignment: Assignment, shows_solutions: bool = False) -> None:
+        """Only a page that `shows_solutions` may have a picture that was not handed out."""
         self._assignment = assignment
+        self._files = assignment.support | (assignment.unlisted if shows_solutions else {})
 
     def page(self, template: Template, standing: Standing, notebook: Notebook | None) -> str:
         return (
@@ -46,15 +48,15 @@ class PageWriter:
         return page.render(facts).encode(errors="replace")
 
     @functools.cached_property
-    def _released_images(self) -> dict[str, str]:
+    def _images(self) -> dict[str, str]:
         return {
             quote(name): markup.data_address(name, content)
-            for name, content in self._assignment.support.items()
+            for name, content in self._files.items()
             if (mimetypes.guess_type(name)[0] or "").startswith("image/")
         }
 
     def text(self, cell: Cell) -> Markup:
-        images = {k: v for k, v in self._released_images.items() if k in cell["source"]}
+        images = {k: v for k, v in self._images.items() if k in cell["source"]}
         for name, bundle in cell.get("attachments", {}).items():
             for mime, image in inert.images(bundle).items():
                 images[f"attachment:{quote(name)}"] = f"data:{mime};base64,{''.join(image.split())}"

@@ -1,6 +1,7 @@
 """Grading a submission. Every command and every kind of worker comes through here."""
 
 import ast
+import contextlib
 import functools
 import importlib.util
 import json
@@ -11,14 +12,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from logitlab.files import write_tree
+from logitlab.grading.execute import execute
+from logitlab.grading.judge import Judge
 from logitlab.grading.notebook import NotebookGrader
 from logitlab.grading.pictures import Painter
-from logitlab.grading.process import Exhausted, StudentProcess
+from logitlab.grading.process import Exhausted, HiddenFiles, StudentProcess
+from logitlab.grading.supplies import sort_files
 from logitlab.model.assignment import Assignment, Template
-from logitlab.model.results import NotGraded, Outcome, Task
+from logitlab.model.results import NotGraded, Outcome, Supplies, Task
 from logitlab.repair.choose import choose, own_files
 from logitlab.repair.rebuild import Rebuilt
 from logitlab.sandbox.nursery import Nursery
+from logitlab.sandbox.opening import FileWatch
 from logitlab.sandbox.statements import parse
 
 
@@ -31,18 +36,41 @@ class Grader:
         folder = home / "course" / "source" / assignment.name
         folder.mkdir(parents=True)
         write_tree(home / "course", {**assignment.private, "nbgrader_config.py": b""})
-        write_tree(folder, assignment.support)
+        write_tree(folder, assignment.support | assignment.unlisted)
         os.chdir(folder)
         sys.path.insert(0, str(folder))
-        self._given = assignment.support | _bytecode(assignment)
+        self._classes = {t.name: _classes(t) for t in assignment.templates}
+        self._supplies = self._sort_files() if assignment.unlisted else Supplies()
+        hidden = self._supplies.hidden
+        self._hidden = HiddenFiles(
+            {name: assignment.unlisted[name] for name in hidden},
+            [name for name, is_for_answers in hidden.items() if not is_for_answers],
+            [*assignment.support, *assignment.unlisted],
+        )
+        needed = {name: assignment.unlisted[name] for name in self._supplies.handed_out}
+        self._given = assignment.support | needed | _bytecode(assignment)
         painter = Painter(nursery, home / "painter", assignment)
         self._notebooks = {
             t.name: NotebookGrader(t, painter, assignment.editable) for t in assignment.templates
         }
-        self._classes = {t.name: _classes(t) for t in assignment.templates}
         code = (s.cell["source"] for t in assignment.templates for s in t.slots if s.is_code)
         self._reads_notebooks = any("ipynb" in source or "nbimporter" in source for source in code)
         self._key: Outcome | None = None
+
+    def _sort_files(self) -> Supplies:
+        """Run the key with every file, without its hidden tests and then with them."""
+        files = self._assignment.support | self._assignment.unlisted
+        public, tested = dict[str, bool](), FileWatch(os.getcwd(), files).opened
+        for opened in (public, tested):
+            for rebuilt in choose(self._assignment, self._assignment.key):
+                cells, template = rebuilt.cells, rebuilt.template
+                sources = [c.released if opened is public else c.source for c in cells]
+                process = StudentProcess(self._nursery, self._home / "scratch", files)
+                with contextlib.closing(process):
+                    process.request("watch_files", list(files), [])
+                    execute(cells, sources, Judge(template, process), [], {})
+                    opened |= process.request("opened_files")
+        return sort_files(self._assignment, set(public), tested)
 
     def grade(self, files: Mapping[str, bytes], task: Task = Task.GRADE) -> Outcome:
         """Before any plain test can be trusted, each worker has to see what the key does to it."""
@@ -60,12 +88,18 @@ class Grader:
             chosen = choose(self._assignment, files)
             given = self._given | own_files(self._assignment, files)
             given |= _as_files(chosen) if self._reads_notebooks else {}
-            outcome, scratch = Outcome(), self._home / "scratch"
+            outcome, scratch = Outcome(supplies=self._supplies), self._home / "scratch"
             left: dict[str, bytes] | None = {} if len(chosen) > 1 else None
             for rebuilt in chosen:
                 name = rebuilt.template.name
                 start = functools.partial(
-                    StudentProcess, self._nursery, scratch, given, self._classes[name], left
+                    StudentProcess,
+                    self._nursery,
+                    scratch,
+                    given,
+                    self._classes[name],
+                    left,
+                    self._hidden,
                 )
                 grader = self._notebooks[name]
                 graded, reading = grader.grade(rebuilt, start, task, is_key, is_tainted=bool(left))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import msgspec
+import numpy as np
 
 from logitlab.files import read_tree
 from logitlab.grading.connection import Connection, Garbled
@@ -25,6 +26,7 @@ from logitlab.wire.calls import CALLS
 
 MAX_STOPS = 100
 _MAX_TRIES = 4
+_CHUNK_BYTES = 32 << 20
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _TAMPERED = "interfered with the grader"
 
@@ -45,6 +47,17 @@ class Exhausted(BaseException):
     """The whole submission has used up its allowance."""
 
 
+@dataclasses.dataclass
+class HiddenFiles:
+    """The files that are there only while a cell with a hidden part runs."""
+
+    contents: Mapping[str, bytes] = dataclasses.field(default_factory=dict)
+    forbidden: list[str] = dataclasses.field(default_factory=list)
+    """Those that the student's own code may not open even then."""
+    supplied: list[str] = dataclasses.field(default_factory=list)
+    """The instructor's files, whose modules are not the student's code."""
+
+
 class StudentProcess:
     """Runs cells and makes requests. After a stop, the cells that ran are run again."""
 
@@ -55,12 +68,13 @@ class StudentProcess:
         files: Mapping[str, bytes],
         classes: Mapping[str, frozenset[str]] | None = None,
         inherited: Mapping[str, bytes] | None = None,
+        hidden: HiddenFiles | None = None,
     ) -> None:
         """`inherited` are files that the submission's earlier notebooks left, or None for none
         to be passed on."""
         self.limits, self._inherited = nursery.limits, inherited
         self._nursery, self._scratch, self._files = nursery, scratch, files
-        self._classes = classes or {}
+        self._classes, self._hidden = classes or {}, hidden or HiddenFiles()
         self._live: tuple[Child, Connection] | None = None
         self._history: list[tuple[CellRequest, str | None]] = []
         """Each cell that has run, and its released text if it has a hidden part."""
@@ -98,7 +112,7 @@ class StudentProcess:
             child, connection = self._connect()
             connection.statement = 0
             try:
-                reply = self._run(cell)
+                reply = self._run(cell, is_hidden=public is not None)
                 if cell.is_own:
                     self._watched(child.watchdog.check_scratch)
             except Stopped as stop:
@@ -118,7 +132,23 @@ class StudentProcess:
                     outputs.obstacle = outputs.obstacle or Obstacle.LIBRARY
                 return
 
-    def _run(self, cell: CellRequest) -> CellReply:
+    def _run(self, cell: CellRequest, is_hidden: bool) -> CellReply:
+        if not (is_hidden and self._hidden.contents):
+            return self._exchange(cell)
+        names = list(self._hidden.contents)
+        self._insist("watch_files", self._hidden.supplied, [])
+        self._insist("remove_files", names)
+        for name, content in self._hidden.contents.items():
+            for start in range(0, len(content) + 1, _CHUNK_BYTES):
+                chunk = np.frombuffer(content[start : start + _CHUNK_BYTES], np.uint8)
+                self._insist("append_to_file", name, chunk)
+        self._insist("watch_files", self._hidden.supplied, self._hidden.forbidden)
+        reply = self._exchange(cell)
+        self._insist("watch_files", self._hidden.supplied, [])
+        self._insist("remove_files", names)
+        return reply
+
+    def _exchange(self, cell: CellRequest) -> CellReply:
         token = secrets.randbits(48)  # Code that forges a reply blindly cannot give it back.
         code = b"" if cell.is_own else compiled(cell.source)
         request = vars(cell) | {"draws": self.draws, "pinning": int(self.pinning), "code": code}
@@ -256,10 +286,10 @@ class StudentProcess:
         kept = self.outputs, self._printing
         self.outputs = Outputs(0, Budget())
         try:
-            for position, (cell, _) in enumerate(self._history):
+            for position, (cell, public) in enumerate(self._history):
                 child.watchdog.renew()
                 try:
-                    self._run(cell)
+                    self._run(cell, is_hidden=public is not None)
                 except Stopped as stop:
                     self.excuse(stop)
                     del self._history[position]

@@ -46,7 +46,7 @@ def _requirements(assignment: Assignment) -> Iterator[str]:
     named = {canonicalize_name(Requirement(line).name) for line in ours}
     slots = [slot for t in assignment.templates for slot in t.slots if slot.is_code]
     sources = [source for slot in slots for source in (slot.key, slot.cell["source"])]
-    files = (assignment.support | assignment.private).items()
+    files = (assignment.support | assignment.unlisted | assignment.private).items()
     sources += [data.decode(errors="replace") for name, data in files if name.endswith(".py")]
     modules = {name.partition(".")[0] for source in sources for name in imports(source)}
     providers = importlib.metadata.packages_distributions()

@@ -42,7 +42,7 @@ def _render(template: str, **facts: Any) -> str:
 
 @functools.lru_cache(maxsize=16)
 def _writer(desks: Desks) -> PageWriter:
-    return PageWriter(desks.book.assignment)
+    return PageWriter(desks.book.assignment, shows_solutions=True)
 
 
 def _address(assignment: str, notebook: str, cell: str, student: str = "") -> str:

@@ -168,12 +168,16 @@ class Assignment:
     name: str
     templates: tuple[Template, ...]
     support: dict[str, bytes]
-    """The other files of the release, which the student's process gets."""
+    """The files beside the notebooks that are known to be handed out."""
     private: dict[str, bytes]
     """Files under `checks/` and `data/`, which only the judge gets."""
     limits: Limits
     digest: str
     """Changes whenever anything that could change a grade does."""
+    unlisted: dict[str, bytes] = field(default_factory=dict)
+    """The other files beside the notebooks. Running the key shows who needs them."""
+    kept_back: frozenset[str] = frozenset()
+    """The unlisted files that the instructor has said are never to go out."""
     editable: tuple[str, ...] = ()
     """Released files that students edit and hand in."""
     imports: tuple[str, ...] = ()

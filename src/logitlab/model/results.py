@@ -93,6 +93,16 @@ class Rehearsed:
 
 
 @dataclass
+class Supplies:
+    """What becomes of the files in an assignment's folder that no released cell names."""
+
+    handed_out: list[str] = field(default_factory=list)
+    hidden: dict[str, bool] = field(default_factory=dict)
+    """These are for hidden tests alone. Each comes with whether an answer has to open it."""
+    unused: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Outcome:
     """Either every notebook of a submission, graded, or the reason why none is."""
 
@@ -103,5 +113,6 @@ class Outcome:
     traceback: str = ""
     """Where the grader failed. It may quote anything, so it is shown only to staff."""
     rehearsal: list[Rehearsed] = field(default_factory=list)
+    supplies: Supplies = field(default_factory=Supplies)
     refusal: str = ""
     """Why the worker will grade nothing at all."""

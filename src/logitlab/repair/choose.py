@@ -42,7 +42,7 @@ def is_notebook(name: str, content: bytes) -> bool:
 
 def own_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """The student's other files, but for any that would displace one of the instructor's."""
-    taken = assignment.support.keys() - set(assignment.editable)
+    taken = {*assignment.support, *assignment.unlisted} - set(assignment.editable)
     taken |= {f"{template.name}.ipynb" for template in assignment.templates}
     folders = {str(parent) for name in taken for parent in PurePosixPath(name).parents}
     return {

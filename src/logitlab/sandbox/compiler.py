@@ -16,6 +16,7 @@ class Compiler(CachingCompiler):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self._cells, self._usual_flags = 0, self.flags
+        self.prefix = CELL_PREFIX
         self.ready: dict[str, list[CodeType]] = {}
         """By file name."""
         self._offered: dict[str, bytes] = {}
@@ -30,7 +31,7 @@ class Compiler(CachingCompiler):
             self.ready[parts[0].co_filename] = parts
             return str(parts[0].co_filename)
         self._cells += 1
-        return f"{CELL_PREFIX}{self._cells}>"
+        return f"{self.prefix}{self._cells}>"
 
     def ast_parse(self, source: str, filename: str = "", symbol: str = "exec") -> ast.AST:
         if filename in self.ready:

@@ -11,6 +11,7 @@ import threading
 import types
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from logitlab.sandbox import probes
 from logitlab.sandbox.cells import CellRequest
 from logitlab.sandbox.figures import Backdrop, figure_png
 from logitlab.sandbox.limits import OUT_OF_MEMORY
+from logitlab.sandbox.opening import FileWatch
 from logitlab.sandbox.shell import StudentShell
 from logitlab.sandbox.standins import swap_in
 from logitlab.wire import failures
@@ -56,6 +58,8 @@ class Server:
         self._swap_back: Callable[[], None] = lambda: None
         self._sending = threading.Lock()
         self._preloaded = len(sys.modules)
+        self._folder = Path.cwd()
+        self._file_watch: FileWatch | None = None
         shell.emit = self._emit
         shell.begin_statement = lambda line: self._send("statement", line)
         builtins.__logitlab_picture__ = self._hand_over  # type: ignore[attr-defined]
@@ -126,6 +130,23 @@ class Server:
 
     def do_probe(self, *targets: Any) -> list[Any]:
         return [probes.try_all(*targets), probes.missing_libraries()]
+
+    def do_watch_files(self, supplied: list[str], forbidden: list[str]) -> None:
+        self._file_watch = self._file_watch or FileWatch(str(self._folder), supplied)
+        self._file_watch.forbidden = forbidden
+
+    def do_opened_files(self) -> dict[str, bool]:
+        return self._file_watch.opened if self._file_watch else {}
+
+    def do_append_to_file(self, name: str, content: Any) -> None:
+        path = self._folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(content)
+
+    def do_remove_files(self, names: list[str]) -> None:
+        for name in names:
+            (self._folder / name).unlink(missing_ok=True)
 
     def do_take(self, name: str, attribute: str) -> Any:
         return getattr(self._shell.user_ns.pop(name), attribute)

@@ -32,7 +32,7 @@ from logitlab.sandbox.final_values import final_value
 from logitlab.sandbox.limits import OUT_OF_MEMORY
 from logitlab.sandbox.scopes import Scopes
 from logitlab.sandbox.statements import Import, bound_names, parse
-from logitlab.wire.failures import CELL_PREFIX, error_output
+from logitlab.wire.failures import CELL_PREFIX, OWN_CELL_PREFIX, error_output
 
 _REPEATS = re.compile(r"^(?:\s*-[nr] ?\d+|(\s*-[oq]+\b))+")
 _MAY_BE_SPECIAL = re.compile(r"\A\n*[ \t]|\?|(?m:^[ \t]*(?:[%!,;/>]|In \[|\.\.\.))|=\s*[%!]")
@@ -169,6 +169,7 @@ class StudentShell(InteractiveShell):
 
     def run(self, cell: CellRequest) -> CellReply:
         source, self._cell, self._reply = cell.source, cell, CellReply(False)
+        self.compile.prefix = OWN_CELL_PREFIX if cell.is_own else CELL_PREFIX
         if not cell.draws:
             self.draw_figures(False)
         errors: tuple[tuple[str, SyntaxError], ...] = ()

@@ -9,6 +9,8 @@ from typing import Any
 
 MAX_TEXT = 2000
 CELL_PREFIX = "<cell "
+OWN_CELL_PREFIX = "<cell by the student "
+"""How the file names of the cells begin, and of those that a student wrote or changed."""
 
 
 def builtin_base(kind: type) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks import marking
 from benchmarks.measure import make_course, submit, timed
 from logitlab.authoring.samples import Sample
-from logitlab.images import engine
+from logitlab.workers.images import engine
 
 _COLUMNS = "class|import|grade|ms each|rerun|report|explain|export|command MB|worker MB"
 

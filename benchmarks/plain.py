@@ -16,7 +16,7 @@ from logitlab.authoring.samples import Answer, Sample
 from logitlab.commands.init import starter
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
-from logitlab.grading.workers import Worker
+from logitlab.workers.local import Worker
 
 NAME = "plain"
 _SETUP = """import matplotlib.pyplot as plt

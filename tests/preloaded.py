@@ -14,7 +14,7 @@ import shortcuts
 import sqlalchemy.orm
 
 from logitlab.feedback import markup
-from logitlab.grading import launcher
+from logitlab.workers import launcher
 
 _MODULES = """nbgrader.apps.nbgraderapp logitlab.cli.show logitlab.course.plugins
     logitlab.marking.server logitlab.questions typer._adapters

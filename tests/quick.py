@@ -15,7 +15,7 @@ from multiprocessing import forkserver
 from pathlib import Path
 from unittest import mock
 
-from logitlab.grading import launcher
+from logitlab.workers import launcher
 
 PROGRAMS = ("dask", "jupyter-server", "logitlab", "nbgrader")
 _ROOT = Path(__file__).parent.parent

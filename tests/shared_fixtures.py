@@ -20,11 +20,11 @@ from logitlab.commands.init import init
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.grading import launcher
-from logitlab.grading.workers import Worker
-from logitlab.images import engine
-from logitlab.images.contents import PYTHON
-from logitlab.sandbox.limits import ONE_THREAD
+from logitlab.model.limits import ONE_THREAD
+from logitlab.workers import launcher
+from logitlab.workers.images import engine
+from logitlab.workers.images.contents import PYTHON
+from logitlab.workers.local import Worker
 
 IMPATIENT = "c.Logitlab.idle_seconds = 0.25"
 # A kernel takes longer over tracebacks, its history and figures' margins than over the cells.

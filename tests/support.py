@@ -20,13 +20,13 @@ import quick
 import sqlalchemy
 from nbgrader.api import Gradebook, MissingEntry
 
+from logitlab.batch.gradebook import open_gradebook
 from logitlab.commands.export import export
 from logitlab.commands.grade import grade
 from logitlab.course.folder import Course, database_url
-from logitlab.course.gradebook import open_gradebook
 from logitlab.course.source import load_assignment
-from logitlab.grading.pools import worker_maker
 from logitlab.store.scoring import scores_of
+from logitlab.workers.pools import worker_maker
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
@@ -263,13 +263,13 @@ class Bench:
     def answer(self, answers, later=()):
         """Grade the key, with these answers in place of its own and these cells at its end."""
         notebook = self.template.filled_in(self.template.key | answers)
-        last = max(i for i, slot in enumerate(self.template.slots) if not slot.is_hidden)
+        last = max(i for i, original in enumerate(self.template.cells) if not original.is_hidden)
         notebook["cells"][last + 1 : last + 1] = map(cell, later)
         return self.grade(notebook)
 
     @property
     def automatic(self):
-        return sum(slot.points for slot in self.template.scored if slot.is_test)
+        return sum(original.points for original in self.template.scored if original.is_test)
 
     def close(self):
         self.worker.close()

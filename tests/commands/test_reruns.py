@@ -27,9 +27,9 @@ from logitlab.commands.build import build
 from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.grading import launcher
-from logitlab.grading.workers import Worker
 from logitlab.model.standing import Status
+from logitlab.workers import launcher
+from logitlab.workers.local import Worker
 
 WRONG = RIGHT | {"double": "def double(x):\n    return x"}
 

@@ -48,10 +48,12 @@ def sklearn_fit(features, y, lam=0):
 def test_every_bold_number_in_the_text_is_printed_by_a_nearby_cell(kit, name):
     bench = kit(name)
     outputs, quoted = printed(bench.answer({})), 0
-    for at, slot in enumerate(bench.template.slots):
-        for number in re.findall(r"\*\*([-(\[\d][^*]*)\*\*", "" if slot.is_code else slot.released):
+    for at, original in enumerate(bench.template.cells):
+        for number in re.findall(
+            r"\*\*([-(\[\d][^*]*)\*\*", "" if original.is_code else original.released
+        ):
             nearby = "".join(outputs[max(at - 2, 0) : at + (12 if name == "ps3" else 4)])
-            assert re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", nearby), slot.grade_id
+            assert re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", nearby), original.grade_id
             quoted += 1
     assert quoted >= 10
 
@@ -59,12 +61,14 @@ def test_every_bold_number_in_the_text_is_printed_by_a_nearby_cell(kit, name):
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_the_table_of_points_is_true_and_written_work_is_at_most_a_fifth(kit, name):
     template = kit(name).template
-    table = re.findall(r"\| `(.+?)` \|.*\| (\d+) \|", template.slots[0].released)
-    actual = {q: sum(slot.points for slot in slots) for q, slots in template.questions.items()}
+    table = re.findall(r"\| `(.+?)` \|.*\| (\d+) \|", template.cells[0].released)
+    actual = {
+        q: sum(original.points for original in cells) for q, cells in template.questions.items()
+    }
     assert {question: int(points) for question, points in table} == actual
-    written = [slot for slot in template.scored if not slot.is_test]
-    assert all("Rubric:" in slot.key for slot in written)
-    assert 0 < sum(slot.points for slot in written) <= template.points / 5
+    written = [original for original in template.scored if not original.is_test]
+    assert all("Rubric:" in original.key for original in written)
+    assert 0 < sum(original.points for original in written) <= template.points / 5
 
 
 def test_the_keys_gradient_agrees_with_finite_differences():

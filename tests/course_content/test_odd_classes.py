@@ -66,8 +66,8 @@ def test_other_methods_keep_their_points_or_go_to_a_marker(kit, layout, slip):
     bench = kit("ps3")
     outcome = bench.answer({"LogisticReg": CLASS.format(**parts).replace(*SLIPS[slip])})
     earned, doubts = scores(outcome), remarks(outcome).doubts
-    tests = [slot for slot in bench.template.scored if slot.is_test]
-    lost = {slot.grade_id for slot in tests if earned[slot.grade_id] < slot.points}
+    tests = [original for original in bench.template.scored if original.is_test]
+    lost = {original.grade_id for original in tests if earned[original.grade_id] < original.points}
     assert lost - doubts.keys() == {f"{slip}-hidden"}
     assert not doubts or layout == "views"
     assert {f.question for f in remarks(outcome).findings if f.mistake != "not judged"} == {slip}

@@ -32,12 +32,12 @@ def messages(bench, attempts, folder=None):
     """What the visible checks say to each of these (cell, source) pairs."""
     runs = [
         [
-            source if slot.grade_id == name else slot.key
-            for slot in bench.template.slots
-            if slot.grade_id in ("setup", "given", "given-sigmoid", "example", "train")
-            or (slot.names and slot.is_code)
-            or slot.grade_id == f"{name}-visible"
-            or (name == "LogisticReg" and slot.grade_id.endswith("-visible"))
+            source if original.grade_id == name else original.key
+            for original in bench.template.cells
+            if original.grade_id in ("setup", "given", "given-sigmoid", "example", "train")
+            or (original.names and original.is_code)
+            or original.grade_id == f"{name}-visible"
+            or (name == "LogisticReg" and original.grade_id.endswith("-visible"))
         ]
         for name, source in attempts
     ]

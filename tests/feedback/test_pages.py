@@ -11,11 +11,11 @@ from support import ATTACK, ROOT, SHOWS_ATTACK, Classroom, cell, filled_in, posi
 
 from checks import ps1
 from logitlab.authoring.samples import Catalogue
+from logitlab.batch.gradebook import open_gradebook
 from logitlab.commands.export import export
 from logitlab.commands.grade import grade
 from logitlab.commands.init import init
 from logitlab.commands.report import write_report
-from logitlab.course.gradebook import open_gradebook
 from logitlab.course.source import load_assignment
 from logitlab.feedback.page import returned_notebook
 
@@ -143,8 +143,12 @@ def test_nothing_that_a_student_receives_holds_a_secret(room):
     received = "\n".join(texts)
 
     secrets = {"BEGIN HIDDEN", "BEGIN SOLUTION", "Rubric:", "logitlab.questions"}
-    for slot in template.slots:
-        lines = {line.strip() for line in slot.key.split("\n") if line.strip() not in slot.released}
+    for original in template.cells:
+        lines = {
+            line.strip()
+            for line in original.key.split("\n")
+            if line.strip() not in original.released
+        }
         secrets |= {line for line in lines if len(line) > 25}
     secrets |= {
         line.strip()

@@ -12,8 +12,8 @@ from support import RIGHT, filled_in, free_port, serving, wait_until
 from logitlab.commands.grade import grade
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.grading import cluster
 from logitlab.sandbox import policy
+from logitlab.workers import cluster
 
 
 @contextmanager

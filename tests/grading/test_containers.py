@@ -12,14 +12,14 @@ from downloads import zipped
 from support import RIGHT, cell, filled_in, serving, small_notebook, wait_until
 
 from logitlab.authoring.samples import Catalogue
-from logitlab.commands.autograder import results_for
 from logitlab.commands.build import build
 from logitlab.commands.explain import explain
-from logitlab.commands.gradescope import write_autograder
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.images import contents, engine
+from logitlab.gradescope.bundle import write_autograder
+from logitlab.gradescope.program import results_for
 from logitlab.sandbox import policy
+from logitlab.workers.images import contents, engine
 
 NOTEBOOK = "logistic_regression.ipynb"
 CHEAT = """import pathlib, pickle

@@ -6,9 +6,10 @@ import pytest
 from support import Classroom, cell, hidden, scores, snapshot, solution
 
 from logitlab.errors import LogitlabError
-from logitlab.grading.workers import require_sandbox
-from logitlab.sandbox import allowances, policy
-from logitlab.sandbox.limits import Limits
+from logitlab.kernel import allowances
+from logitlab.model.limits import Limits
+from logitlab.sandbox import policy
+from logitlab.workers.local import require_sandbox
 
 ANSWERS = """
 ### BEGIN SOLUTION

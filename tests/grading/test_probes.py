@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from support import RIGHT
 
 from logitlab.errors import LogitlabError
-from logitlab.grading import launcher
+from logitlab.model.limits import Limits
 from logitlab.sandbox import policy, watchdog
-from logitlab.sandbox.limits import Limits
+from logitlab.workers import launcher
 
 WEAKENED = """#!{python}
 import runpy, sys

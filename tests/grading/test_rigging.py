@@ -53,7 +53,7 @@ f = lambda x: Anything()
 answer = Anything()"""
 FORGER = """
 import os, sys
-server = sys.modules['logitlab.sandbox.server'].Server
+server = sys.modules['logitlab.kernel.server'].Server
 server.do_run = lambda self, token, cell: [token, {'reached_end': True}]"""
 RIGS = {
     "equals-everything": ANYTHING,

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ASSIGNMENTS, RIGHT, remarks, scores, total
 
-from logitlab.repair.code import binds, needs
+from logitlab.pysource.names import binds, needs
 
 COST = """def cost(theta, X, y):
     p = h(X @ theta)
@@ -75,7 +75,9 @@ SPOILERS += ["{0}, _ = None, 1", "try:\n    1 / 0\nexcept Exception as {0}:\n   
 @given(st.data())
 def test_any_name_may_be_rebound_later_or_given_to_a_helper(kit, name, data):
     bench = kit(name)
-    code = {slot.grade_id: slot.key for slot in bench.template.slots if slot.is_code}
+    code = {
+        original.grade_id: original.key for original in bench.template.cells if original.is_code
+    }
     in_sight = sorted(set().union(*(binds(text) | needs(text) for text in code.values())))
     question = data.draw(st.sampled_from([q for q in bench.template.key if q in code]))
     # A helper that replaces what its own answer needs never worked, and an answer is no helper.
@@ -141,7 +143,9 @@ def test_a_broken_method_costs_only_itself(kit, old, new, question, phrase):
     outcome = bench.answer({"LogisticReg": bench.template.key["LogisticReg"].replace(old, new)})
     (finding,) = remarks(outcome).findings
     assert (finding.question, phrase in finding.hint) == (question, True)
-    assert total(outcome) == 84 - sum(slot.points for slot in bench.template.questions[question])
+    assert total(outcome) == 84 - sum(
+        original.points for original in bench.template.questions[question]
+    )
 
 
 @pytest.mark.parametrize("files", [("", "helpers-1.py"), ("hw/", "hw/helpers.py")])
@@ -171,7 +175,7 @@ def test_a_process_that_is_killed_from_outside_is_tried_again(room):
 
 def test_the_point_for_unchanged_arguments_is_given_as_the_notebook_says(kit):
     bench = kit("ps1")
-    assert "it counts once the answer earns other points" in bench.template.slots[0].released
+    assert "it counts once the answer earns other points" in bench.template.cells[0].released
     for body, points in (("42", 0), ("np.logaddexp(0, (1 - 2 * y) * (X @ theta)).sum()", 1)):
         outcome = bench.answer({"cost": f"def cost(theta, X, y):\n    return {body}"})
         assert scores(outcome)["cost-inputs"] == points

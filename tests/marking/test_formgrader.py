@@ -4,8 +4,8 @@ import pytest
 from support import RIGHT, cell, solution
 
 from logitlab.commands.report import write_report
-from logitlab.course.office import open_office
 from logitlab.marking.calls import Save, Show
+from logitlab.marking.session import open_office
 from logitlab.model.marking import Marking
 
 GIVEN = Marking(True, ("n1",), comment="Say more.")

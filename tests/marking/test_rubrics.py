@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from support import ASSIGNMENTS, small_notebook
 
 from logitlab.course.source import load_assignment
+from logitlab.marking.similarity import similar_order
 from logitlab.model.marking import parts_of
 from logitlab.model.rubric import Item, Rubric, split_rubric
-from logitlab.model.similarity import similar_order
 
 
 @pytest.mark.parametrize(

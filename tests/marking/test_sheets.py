@@ -6,8 +6,8 @@ import io
 import pytest
 from support import RIGHT, read_csv
 
-from logitlab.commands.sheets import receive, send
 from logitlab.errors import LogitlabError
+from logitlab.marking.spreadsheets import receive, send
 
 AUTOMATIC = {"ada": 10, "bo": 10, "cy": 6, "di": 6, "ed": 10, "flo": 10}
 BY_RUBRIC = {"ada": 12, "bo": 12, "cy": 7, "di": 7, "ed": 10.5, "flo": 11}

@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 from support import RIGHT, cell, position, remarks, scores
 
-from logitlab.sandbox import statements
+from logitlab.pysource import parsing
 
 SENTENCE = "Outliers pull the mean towards them, but they do not move the median."
 
@@ -46,11 +46,11 @@ def test_pictures_and_code_in_a_written_answer_are_shown(room):
 
 
 def test_pasted_octave_is_read_in_linear_time(monkeypatch):
-    read, real = [], statements._tree
-    monkeypatch.setattr(statements, "_tree", lambda text: read.append(len(text)) or real(text))
+    read, real = [], parsing._tree
+    monkeypatch.setattr(parsing, "_tree", lambda text: read.append(len(text)) or real(text))
     for count in (200, 800):
         lines = [f"% step {n}\nJ{n} = (1/m) * sum(-y .* log(h));" for n in range(count)]
         source = "\n".join([*lines, "def kept():\n    return 1"])
         read.clear()
-        assert statements.parse(source).body[-1].name == "kept"
+        assert parsing.parse(source).body[-1].name == "kept"
         assert sum(read) < 10 * len(source)

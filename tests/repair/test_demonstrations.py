@@ -2,8 +2,8 @@
 
 import pytest
 
+from logitlab.kernel.cells import CellRequest
 from logitlab.repair.names import without_demonstrations
-from logitlab.sandbox.cells import CellRequest
 
 ANSWER = CellRequest("def fit(x):\n    return rate * table[x]", is_own=True, answers=["fit"])
 

@@ -39,7 +39,7 @@ class Walk:
     def notebook_of(self, student):
         """A student works from any of the releases so far."""
         self.texts[student], template = self.rng.choice(TEXTS), self.rng.choice(self.releases)
-        (written,) = (slot for slot in template.scored if not slot.is_test)
+        (written,) = (original for original in template.scored if not original.is_test)
         answers = self.rng.choice([RIGHT, {"mean": RIGHT["mean"]}])
         return template.filled_in(answers | {written.grade_id: self.texts[student]})
 

@@ -3,12 +3,12 @@
 import json
 
 from logitlab.errors import LogitlabError
-from logitlab.model.results import Rehearsed
+from logitlab.model.results import CheckedMistake
 
 HINTS_FILE = "hints.json"
 
 
-def unseen_mistakes(name: str, rehearsal: list[Rehearsed]) -> list[str]:
+def unseen_mistakes(name: str, rehearsal: list[CheckedMistake]) -> list[str]:
     """A warning for the known mistakes that pass every visible check.
 
     It is an error where the checks report their results, since they are then meant to teach.
@@ -22,7 +22,7 @@ def unseen_mistakes(name: str, rehearsal: list[Rehearsed]) -> list[str]:
     return [text]
 
 
-def hints_file(rehearsal: list[Rehearsed], with_mistakes: bool) -> dict[str, bytes]:
+def hints_file(rehearsal: list[CheckedMistake], with_mistakes: bool) -> dict[str, bytes]:
     """Only what each mistake returns on the visible examples, and its hint."""
     known: dict[str, list[dict[str, object]]] = {}
     for rehearsed in rehearsal:

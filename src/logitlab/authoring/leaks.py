@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from rapidfuzz import fuzz
 
 from logitlab.errors import LogitlabError
-from logitlab.model.assignment import Assignment, Role, Slot
-from logitlab.repair.code import squeezed
-from logitlab.sandbox.statements import parse
+from logitlab.model.assignment import Assignment, Role, SourceCell
+from logitlab.pysource.names import squeezed
+from logitlab.pysource.parsing import parse
 
 _TELLING_LENGTH = 24
 _LONGER_THAN_A_HINT = 100
@@ -37,12 +37,12 @@ def leak_warnings(assignment: Assignment) -> list[str]:
             raise _refusal(f"{folder}/{name}", what)
     for template in assignment.templates:
         place = f"{folder}/{template.name}.ipynb"
-        for slot in template.slots:
-            _require_no_delimiter(place, slot.released)
-            in_comments = _found(secrets, _comments(slot.released)) if slot.is_code else []
-            for what in (*in_comments, *_found(secrets, slot.released)):
+        for cell in template.cells:
+            _require_no_delimiter(place, cell.released)
+            in_comments = _found(secrets, _comments(cell.released)) if cell.is_code else []
+            for what in (*in_comments, *_found(secrets, cell.released)):
                 is_long = len(secrets[what]) > _LONGER_THAN_A_HINT
-                if what in in_comments or (is_long and not slot.is_code):
+                if what in in_comments or (is_long and not cell.is_code):
                     raise _refusal(place, what)
                 warnings.append(f"{place} shows students {what}, in another cell.")
     return list(dict.fromkeys(warnings))
@@ -87,20 +87,20 @@ def _secrets(assignment: Assignment) -> Iterator[tuple[str, str]]:
         if name.startswith("checks/")
     }
     for template in assignment.templates:
-        for slot in template.slots:
-            kind = "the solution" if slot.role is Role.ANSWER else "the hidden part"
-            for number, part in enumerate(_removed_parts(slot), start=1):
+        for cell in template.cells:
+            kind = "the solution" if cell.role is Role.ANSWER else "the hidden part"
+            for number, part in enumerate(_removed_parts(cell), start=1):
                 which = f" (region {number})" if number > 1 else ""
-                texts[f"{kind} of `{slot.grade_id}` in {template.name}{which}"] = part
+                texts[f"{kind} of `{cell.grade_id}` in {template.name}{which}"] = part
     for what, text in texts.items():
         secret = squeezed(_IMPORT.sub("", text))
         if len(secret) >= _TELLING_LENGTH:
             yield what, secret
 
 
-def _removed_parts(slot: Slot) -> Iterator[str]:
-    lines = slot.key.split("\n")
-    matcher = difflib.SequenceMatcher(None, lines, slot.released.split("\n"), autojunk=False)
+def _removed_parts(cell: SourceCell) -> Iterator[str]:
+    lines = cell.key.split("\n")
+    matcher = difflib.SequenceMatcher(None, lines, cell.released.split("\n"), autojunk=False)
     for change, start, end, _, _ in matcher.get_opcodes():
         if change != "equal":
             yield "\n".join(line for line in lines[start:end] if not _DELIMITER.match(line))

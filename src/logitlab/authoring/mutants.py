@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from logitlab.repair.code import first_line
-from logitlab.sandbox.statements import Definition, Import, parse
+from logitlab.pysource.names import first_line
+from logitlab.pysource.parsing import Definition, Import, parse
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from logitlab.model.assignment import Cell, Slot, Template
+from logitlab.model.assignment import Cell, SourceCell, Template
 
 _NOTE = re.compile(r"[\d.]+([^\d<\n]{0,20})<!-- *points: *(.*?) *-->")
 _TABLE = re.compile(r"(?im)^(\| *question *\|(?:.*\|)? *points *\|\n\|[-:| ]+\|)((?:\n\|.*\|)+)")
@@ -12,9 +12,11 @@ _ROW = re.compile(r"(\| *`(.+?)` *\|(?:.*\|)?) *[\d.]* *\|")
 
 def follow_points(cells: list[Cell]) -> None:
     """In the table of questions, and each number before a note like `<!-- points: cost -->`."""
-    template = Template("", tuple(Slot(cell, "", "") for cell in cells), {})
-    questions = {q: sum(s.points or 0 for s in slots) for q, slots in template.questions.items()}
-    points = {slot.grade_id: slot.points or 0 for slot in template.scored} | questions
+    template = Template("", tuple(SourceCell(cell, "", "") for cell in cells), {})
+    questions = {
+        q: sum(s.points or 0 for s in originals) for q, originals in template.questions.items()
+    }
+    points = {original.grade_id: original.points or 0 for original in template.scored} | questions
 
     def stated(match: re.Match[str]) -> str:
         if match[2] not in points:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from logitlab.errors import LogitlabError
-from logitlab.model.assignment import Assignment, Slot
+from logitlab.model.assignment import Assignment, SourceCell
 from logitlab.model.marking import parts_of
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import Obstacle, Outcome, StaleReference
@@ -41,7 +41,7 @@ class _Cell:
     """What became of one of the instructor's code cells."""
 
     place: str
-    slot: Slot | None
+    original: SourceCell | None
     score: float
     kind: str
     error: str
@@ -50,16 +50,16 @@ class _Cell:
 
     @property
     def is_test(self) -> bool:
-        return bool(self.slot and self.slot.is_test)
+        return bool(self.original and self.original.is_test)
 
     @property
     def points(self) -> float:
-        return (self.slot.points or 0) if self.slot and self.is_test else 0
+        return (self.original.points or 0) if self.original and self.is_test else 0
 
     @property
     def fails(self) -> bool:
         """A plain test may give the key only part of its points, as one of nbgrader's does."""
-        is_partial = self.score and self.slot and not self.slot.is_judged
+        is_partial = self.score and self.original and not self.original.is_judged
         return self.score < self.points and not is_partial
 
     @property
@@ -83,8 +83,8 @@ def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
             obstacle = graded.remarks.obstacles.get(name or label)
             advice = (obstacle and _ADVICE.get(obstacle)) or _ADVICE_BY_ERROR.get(kind, "")
             if "raises-exception" not in cell["metadata"].get("tags", []):
-                slot = template.by_grade_id.get(name)
-                found.append(_Cell(place, slot, scores.get(name) or 0, kind, error, advice))
+                original = template.by_grade_id.get(name)
+                found.append(_Cell(place, original, scores.get(name) or 0, kind, error, advice))
         yield found
 
 
@@ -107,7 +107,7 @@ def require_fit_to_release(assignment: Assignment, outcome: Outcome, stale: list
     """The same for what would only mislead a student, with the quoted numbers that are `stale`."""
     problems = []
     for cells in _cells(assignment, outcome):
-        is_ours = any(cell.slot and cell.slot.is_judged for cell in cells)
+        is_ours = any(cell.original and cell.original.is_judged for cell in cells)
         has_orphans = is_ours and any(c.kind == "NameError" and not c.is_test for c in cells)
         if failing := [cell for cell in cells if cell.fails or cell.misleads]:
             problems += _causes(assignment, cells[: cells.index(failing[-1]) + 1])
@@ -174,5 +174,5 @@ def rubric_warnings(assignment: Assignment) -> Iterator[str]:
         most = rubric.earned([item.id for item in rubric.items if item.points > 0], part.points)
         if rubric.items and most < part.points:
             yield f"{place}: the rubric gives at most {most:g} of its {part.points:g} points."
-        if not (part.is_tested or rubric.items) and mentions_rubric(part.slots[0].key):
+        if not (part.is_tested or rubric.items) and mentions_rubric(part.cells[0].key):
             yield f"{place}: the rubric is not used, since its items are not like `- 2: Says why`."

@@ -31,14 +31,14 @@ def without_notes(text: str) -> str:
 
 
 def _quotes(template: Template) -> Iterator[_Quote]:
-    slots = template.slots
-    for number, slot in enumerate(slots):
-        for text, expression in [] if slot.is_code else _QUOTE.findall(slot.key):
-            later = range(number + 1, len(slots))
-            ends = (n for n in later if slots[n - 1].is_code and not slots[n].is_code)
-            hidden = (n for n in later if slots[n].is_hidden)
-            position = min(next(ends, len(slots)), next(hidden, len(slots)))
-            place = f"`{slot.grade_id}`" if slot.grade_id else f"number {number + 1}"
+    cells = template.cells
+    for number, cell in enumerate(cells):
+        for text, expression in [] if cell.is_code else _QUOTE.findall(cell.key):
+            later = range(number + 1, len(cells))
+            ends = (n for n in later if cells[n - 1].is_code and not cells[n].is_code)
+            hidden = (n for n in later if cells[n].is_hidden)
+            position = min(next(ends, len(cells)), next(hidden, len(cells)))
+            place = f"`{cell.grade_id}`" if cell.grade_id else f"number {number + 1}"
             yield _Quote(position, place, text.strip("*"), expression)
 
 

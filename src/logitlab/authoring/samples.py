@@ -79,10 +79,17 @@ class Catalogue:
         """Its own question's tests or, for a class, those of the questions with no cell."""
         questions = self.template.questions
         names = [cell] if cell in questions else questions.keys() - self.template.key.keys()
-        return [slot.grade_id for name in sorted(names) for slot in questions[name] if slot.points]
+        return [
+            original.grade_id
+            for name in sorted(names)
+            for original in questions[name]
+            if original.points
+        ]
 
     def unanswered(self, cell: str) -> Answer:
-        stub = next(slot.released for slot in self.template.slots if slot.grade_id == cell)
+        stub = next(
+            original.released for original in self.template.cells if original.grade_id == cell
+        )
         return Answer(cell, "left blank", stub, NOT_ANSWERED, tuple(self._tests_of(cell)))
 
     def make_class(self, size: int, seed: int) -> Iterator[Sample]:
@@ -111,7 +118,9 @@ class Catalogue:
         extra = [f"# Synthetic student {number}\n{rng.choice(self._scratch).strip()}"]
         if number % 10 == _WITH_OWN_PLOT:
             extra.append(rng.choice(self._plots).strip())
-        last = max(i for i, slot in enumerate(self.template.slots) if slot.grade_id in self.answers)
+        last = max(
+            i for i, original in enumerate(self.template.cells) if original.grade_id in self.answers
+        )
         notebook["cells"][last + 1 : last + 1] = [
             {
                 "cell_type": "code",

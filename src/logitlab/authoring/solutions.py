@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from logitlab.authoring.quotes import without_notes
 from logitlab.feedback.view import student_cells
-from logitlab.model.assignment import Assignment, Cell, Notebook, Role, Slot, Template
+from logitlab.model.assignment import Assignment, Cell, Notebook, Role, SourceCell, Template
 from logitlab.model.marking import DELIMITER
 from logitlab.model.notebooks import grade_id
 
@@ -18,17 +18,22 @@ _IN_CODE = re.compile(rf"(?im)^[ \t]*#\W*{_SCHEME}.*(\n[ \t]*(#.*|$))*\n?")
 def without_hidden_tests(assignment: Assignment) -> Assignment:
     """So that the key's outputs come from a process that has met none."""
 
-    def shown(slot: Slot) -> Slot:
-        key = _solution(slot) if slot.role is Role.ANSWER else slot.released
-        return replace(slot, cell={**slot.cell, "source": slot.released}, key=key, is_judged=False)
+    def shown(cell: SourceCell) -> SourceCell:
+        key = _solution(cell) if cell.role is Role.ANSWER else cell.released
+        return replace(
+            cell,
+            stored={**cell.stored, "source": cell.released},
+            key=key,
+            is_judged=False,
+        )
 
-    templates = (replace(t, slots=tuple(map(shown, t.slots))) for t in assignment.templates)
+    templates = (replace(t, cells=tuple(map(shown, t.cells))) for t in assignment.templates)
     return replace(assignment, templates=tuple(templates))
 
 
-def _solution(slot: Slot) -> str:
-    text = _REGION.sub("", without_notes(slot.key))
-    text = (_IN_CODE if slot.is_code else _IN_TEXT).sub("", text)
+def _solution(cell: SourceCell) -> str:
+    text = _REGION.sub("", without_notes(cell.key))
+    text = (_IN_CODE if cell.is_code else _IN_TEXT).sub("", text)
     return DELIMITER.sub("", text).rstrip()
 
 
@@ -37,9 +42,9 @@ def solved_cells(template: Template, graded: Notebook, source: Notebook) -> list
     pictures = {grade_id(cell): cell.get("attachments", {}) for cell in source["cells"]}
     cells = []
     for cell in student_cells(template, graded):
-        slot = template.by_grade_id.get(cell["metadata"]["grade_id"])
-        if slot and slot.role is Role.ANSWER:
-            cell["attachments"] = pictures.get(slot.grade_id, {})
-        if not (slot and slot.is_test and not cell["outputs"]):
+        original = template.by_grade_id.get(cell["metadata"]["grade_id"])
+        if original and original.role is Role.ANSWER:
+            cell["attachments"] = pictures.get(original.grade_id, {})
+        if not (original and original.is_test and not cell["outputs"]):
             cells.append(cell)
     return cells

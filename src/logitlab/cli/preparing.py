@@ -41,8 +41,8 @@ def build(
     warm_up()
     from logitlab.cli import show
     from logitlab.commands.build import build
-    from logitlab.commands.gradescope import write_autograder
     from logitlab.course.release import side_effects
+    from logitlab.gradescope.bundle import write_autograder
 
     if discard_marks and not assignment:
         raise typer.BadParameter("name the assignment whose marks may go")

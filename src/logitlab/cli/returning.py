@@ -30,7 +30,7 @@ def mark(
 ) -> None:
     """Mark written answers and wrong code, in the browser or by spreadsheet."""
     from logitlab.cli import show
-    from logitlab.commands import sheets
+    from logitlab.marking import spreadsheets
 
     if not (send or receive):
         from logitlab.marking.access import Access
@@ -42,11 +42,11 @@ def mark(
     elif not assignment or (send and receive):
         raise typer.BadParameter("name the assignment, and either --send or --receive")
     elif receive:
-        received = sheets.receive(find_course(), assignment, receive)
+        received = spreadsheets.receive(find_course(), assignment, receive)
         show.received(received)
         finish(received.stale)
     else:
-        show.sent(sheets.send(find_course(), assignment, send or []))
+        show.sent(spreadsheets.send(find_course(), assignment, send or []))
 
 
 def report(assignment: Assignment) -> None:

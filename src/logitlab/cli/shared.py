@@ -32,7 +32,7 @@ def find_course(no_sandbox: bool = False, container: bool = False) -> "Course":
 
 def warm_up() -> None:
     """Have the grader's libraries load on another core while this process loads nbgrader."""
-    from logitlab.grading import launcher
+    from logitlab.workers import launcher
 
     if os.name == "posix":
         launcher.start()

@@ -25,14 +25,14 @@ from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.standing import Standing, Status
 
 if TYPE_CHECKING:  # No command should pay for loading the others.
+    from logitlab.batch.grading import Batch
     from logitlab.commands.explain import Explanation
     from logitlab.commands.export import Exported
     from logitlab.commands.import_ import Imported
     from logitlab.commands.mutate import Verdict
-    from logitlab.commands.sheets import Received
-    from logitlab.course.batch import Batch
     from logitlab.course.folder import Course
     from logitlab.course.release import Release
+    from logitlab.marking.spreadsheets import Received
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _MAX_DEMO_ROWS = 40
@@ -68,7 +68,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
 def built(course: Course, release: Release) -> None:
     assignment = release.assignment
-    points = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
+    points = sum(s.points or 0 for t in assignment.templates for s in t.cells if s.is_test)
     verdict = f"the key earns all {points:g} automatic points, and the blank none"
     verdict = "written, with warnings" if release.warnings else verdict
     say(f"{course.show(course.path('release', assignment.name))}: {verdict}.")

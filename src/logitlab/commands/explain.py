@@ -3,15 +3,15 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from logitlab.batch.gradebook import open_gradebook
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import open_gradebook
 from logitlab.course.submissions import read_submission
 from logitlab.errors import LogitlabError
-from logitlab.grading.pools import worker_maker
 from logitlab.model.assignment import Template
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import GradedNotebook, Task
 from logitlab.store.scoring import scores_of
+from logitlab.workers.pools import worker_maker
 
 
 @dataclass
@@ -41,8 +41,8 @@ def explain(course: Course, name: str, student: str, question: str | None) -> li
     tested = [
         q
         for t in assignment.templates
-        for q, slots in t.questions.items()
-        if any(s.is_test for s in slots)
+        for q, cells in t.questions.items()
+        if any(s.is_test for s in cells)
     ]
     if question and question not in tested:
         raise LogitlabError(
@@ -68,19 +68,19 @@ def _explanation(
 ) -> Explanation:
     scores = scores_of(graded.notebook)
     cells = {grade_id(cell): cell for cell in graded.notebook["cells"]}
-    tests = [slot for slot in template.questions[question] if slot.is_test]
-    earned = sum(scores[slot.grade_id] or 0 for slot in tests)
-    found = Explanation(question, earned, sum(slot.points or 0 for slot in tests), recorded)
+    tests = [original for original in template.questions[question] if original.is_test]
+    earned = sum(scores[original.grade_id] or 0 for original in tests)
+    found = Explanation(question, earned, sum(original.points or 0 for original in tests), recorded)
     for finding in graded.remarks.findings:
         if finding.question == question:
             found.details += [finding.hint, *(finding.cases or filter(None, [finding.example]))]
-    for slot in tests:
-        score = scores[slot.grade_id] or 0
-        if score < (slot.points or 0):
-            lines = [f"The test `{slot.grade_id}` gives {score:g} of {slot.points:g}."]
-            for output in () if slot.is_judged else cells[slot.grade_id]["outputs"]:
+    for original in tests:
+        score = scores[original.grade_id] or 0
+        if score < (original.points or 0):
+            lines = [f"The test `{original.grade_id}` gives {score:g} of {original.points:g}."]
+            for output in () if original.is_judged else cells[original.grade_id]["outputs"]:
                 lines += output.get("traceback") or [output.get("text", "").rstrip()]
             found.details.append("\n".join(filter(None, lines)))
-    doubts = (graded.remarks.doubts.get(slot.grade_id, "") for slot in tests)
+    doubts = (graded.remarks.doubts.get(original.grade_id, "") for original in tests)
     found.details += filter(None, dict.fromkeys(doubts))
     return found

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from logitlab.batch.gradebook import Gradebook, open_gradebook
+from logitlab.batch.pages import Pages
+from logitlab.batch.returns import Form, new_pages, saved_pages, write_returns
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import Gradebook, open_gradebook
-from logitlab.course.pages import Pages
-from logitlab.course.returns import Form, new_pages, saved_pages, write_returns
 from logitlab.errors import LogitlabError
 from logitlab.feedback.tables import grades_table, totals_table
 from logitlab.files import replace_file

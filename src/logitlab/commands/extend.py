@@ -4,9 +4,9 @@ import difflib
 import re
 from datetime import UTC, datetime, timedelta
 
+from logitlab.batch.gradebook import open_gradebook
+from logitlab.batch.pages import Pages
 from logitlab.course.folder import CONFIG_FILE, Course
-from logitlab.course.gradebook import open_gradebook
-from logitlab.course.pages import Pages
 from logitlab.errors import LogitlabError
 from logitlab.lms.times import parse_time, show_time, zone_named
 from logitlab.store import deadlines, people

@@ -1,8 +1,8 @@
 """`logitlab grade`: grades and feedback for what is new or changed."""
 
-from logitlab.course.batch import Batch, Progress, grade_batch
+from logitlab.batch.gradebook import open_gradebook
+from logitlab.batch.grading import Batch, Progress, grade_batch
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import open_gradebook
 from logitlab.errors import LogitlabError
 
 

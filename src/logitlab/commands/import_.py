@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from logitlab.batch.gradebook import Gradebook, open_gradebook
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import Gradebook, open_gradebook
 from logitlab.course.staging import Change, staging_area
 from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError
@@ -14,7 +14,7 @@ from logitlab.lms.archive import open_archive
 from logitlab.lms.directory import Directory
 from logitlab.lms.groups import apply_groups
 from logitlab.lms.roster import Person
-from logitlab.lms.system import Delivery, Download, Names, Parcel, System
+from logitlab.lms.system import Delivery, Download, LmsSubmission, Names, System
 from logitlab.lms.systems import Roster, read_roster, system_of
 from logitlab.lms.times import parse_time
 from logitlab.store import deadlines, people
@@ -94,9 +94,9 @@ def import_download(
         return result
 
 
-def _places(download: Download, submitters: set[str]) -> dict[str, Parcel]:
+def _places(download: Download, submitters: set[str]) -> dict[str, LmsSubmission]:
     """Whose folder takes which parcel. A member's own would otherwise keep older work."""
-    places: dict[str, Parcel] = {}
+    places: dict[str, LmsSubmission] = {}
     for parcel in download.parcels:
         for who in [parcel.keeper, *submitters.intersection(parcel.owners)]:
             places[who] = parcel

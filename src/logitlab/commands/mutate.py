@@ -6,15 +6,16 @@ from contextlib import closing
 
 from logitlab.authoring import proof
 from logitlab.authoring.mutants import mutants
-from logitlab.course.batch import Progress
+from logitlab.batch.grading import Progress
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.grading.pools import LocalPool, cores
 from logitlab.model.assignment import Assignment, Role
 from logitlab.model.notebooks import grade_id
 from logitlab.model.results import Outcome
 from logitlab.store.scoring import scores_of
+from logitlab.workers.local import trusted
+from logitlab.workers.pools import LocalPool, cores
 
 _CPU_SECONDS = 2
 
@@ -33,23 +34,23 @@ class Verdict:
 
 
 def mutate(course: Course, name: str, progress: Progress = lambda done, total: None) -> Verdict:
-    assignment = load_assignment(course, name).trusted()
+    assignment = trusted(load_assignment(course, name))
     limits = dataclasses.replace(assignment.limits, cpu_seconds=_CPU_SECONDS)
     assignment = dataclasses.replace(assignment, limits=limits, draws_pictures=False)
     listing = course.root / "checks" / name / "equivalent_mutants.toml"
     listed = tomllib.loads(listing.read_text(encoding="utf-8")) if listing.is_file() else {}
     keys = {template.name: template.key for template in assignment.templates}
-    full = sum(s.points or 0 for t in assignment.templates for s in t.slots if s.is_test)
+    full = sum(s.points or 0 for t in assignment.templates for s in t.cells if s.is_test)
     verdict = Verdict()
     with closing(LocalPool(assignment, cores())) as pool:
         proof.require_key_passes(assignment, pool.submit(assignment.key).result())
         jobs = [
             (mutant, pool.submit(assignment.submission(keys | {template.name: answers})))
             for template in assignment.templates
-            for slot in template.slots
-            if slot.role is Role.ANSWER and slot.is_code and slot.points is None
-            for mutant in mutants(slot.key, slot.released)
-            if (answers := template.key | {slot.grade_id: mutant.source})
+            for cell in template.cells
+            if cell.role is Role.ANSWER and cell.is_code and cell.points is None
+            for mutant in mutants(cell.key, cell.released)
+            if (answers := template.key | {cell.grade_id: mutant.source})
         ]
         for mutant, job in jobs:
             if (outcome := job.result()).our_fault:
@@ -74,8 +75,8 @@ def _note_feedback(verdict: Verdict, line: str, assignment: Assignment, outcome:
     for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
         findings += graded.remarks.findings
         for cell in graded.notebook["cells"]:
-            slot = template.by_grade_id.get(grade_id(cell))
-            if slot and slot.is_test:
+            original = template.by_grade_id.get(grade_id(cell))
+            if original and original.is_test:
                 shown = cell["metadata"]["logitlab"]["outputs"]
                 has_failed |= any(output["output_type"] == "error" for output in shown)
     for lacking, lines in (

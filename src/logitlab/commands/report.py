@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from logitlab.batch.gradebook import open_gradebook
+from logitlab.batch.pages import Pages
 from logitlab.course.folder import Course
-from logitlab.course.gradebook import open_gradebook
-from logitlab.course.pages import Pages
 from logitlab.feedback.report import render_report
 from logitlab.files import replace_file
 from logitlab.model.groups import people_of

@@ -10,13 +10,13 @@ from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
 from logitlab.feedback.page import PageWriter
 from logitlab.files import replace_file
-from logitlab.grading.workers import Worker
+from logitlab.workers.local import Worker, trusted
 
 
 def export_solutions(course: Course, name: str, out: Path | None) -> Path:
     path = course.exports(out) / f"{name}-solutions.html"
     assignment = without_hidden_tests(load_assignment(course, name))
-    with closing(Worker(assignment.trusted())) as worker:
+    with closing(Worker(trusted(assignment))) as worker:
         outcome = worker.grade(assignment.key)
     if outcome.problem:
         raise LogitlabError(f"{name} could not be run: {outcome.problem}.")

@@ -18,7 +18,7 @@ from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLo
 
 from logitlab.course.settings import Logitlab
 from logitlab.errors import LogitlabError
-from logitlab.sandbox.limits import Limits
+from logitlab.model.limits import Limits
 
 CONFIG_FILE = "nbgrader_config.py"
 _CONFIG_LOADERS = {CONFIG_FILE: PyFileConfigLoader, "nbgrader_config.json": JSONFileConfigLoader}

@@ -20,12 +20,12 @@ from nbgrader.plugins import ExportPlugin
 from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
 from traitlets.config import Config
 
-from logitlab.course.batch import grade_batch
+from logitlab.batch.gradebook import open_gradebook
+from logitlab.batch.grading import grade_batch
+from logitlab.batch.pages import Pages
+from logitlab.batch.scores import score_table
 from logitlab.course.folder import Course, database_url
-from logitlab.course.gradebook import open_gradebook
-from logitlab.course.pages import Pages
 from logitlab.course.release import prove, release, side_effects, write_release
-from logitlab.course.scores import score_table
 from logitlab.errors import LogitlabError
 from logitlab.files import replace_file
 from logitlab.store.sessions import keep_sessions_fresh

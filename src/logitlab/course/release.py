@@ -17,7 +17,6 @@ from logitlab.course.source import load_assignment
 from logitlab.course.submissions import remove_empty_timestamps
 from logitlab.errors import LogitlabError, listed
 from logitlab.files import mirror, read_tree
-from logitlab.grading.workers import Worker
 from logitlab.lms.systems import is_a_class_list
 from logitlab.model.assignment import Assignment
 from logitlab.model.results import Supplies, Task
@@ -32,6 +31,7 @@ from logitlab.store.outline import (
     read_outline,
     write_outline,
 )
+from logitlab.workers.local import Worker, trusted
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Release:
 def prove(course: Course, name: str) -> Release:
     assignment = load_assignment(course, name, is_for_release=True)
     _require_kernel(assignment)
-    with closing(Worker(assignment.trusted())) as worker:
+    with closing(Worker(trusted(assignment))) as worker:
         key = worker.grade(assignment.key, Task.REHEARSE)
         assignment = _with_files_sorted(assignment, key.supplies)
         warnings = leak_warnings(assignment) + list(proof.rubric_warnings(assignment))

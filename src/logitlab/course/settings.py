@@ -6,7 +6,7 @@ from nbgrader.preprocessors import AssignLatePenalties
 from traitlets import Bool, Dict, Enum, Float, Int, List, Unicode
 from traitlets.config import Configurable
 
-from logitlab.sandbox.limits import Limits
+from logitlab.model.limits import Limits
 from logitlab.store.standings import LatePolicy
 
 _DAY = 24 * 3600

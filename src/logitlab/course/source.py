@@ -14,9 +14,9 @@ from logitlab.errors import LogitlabError
 from logitlab.files import digest, digest_tree, followed, read_linked_tree, walk
 from logitlab.grading.supplies import named_in_release
 from logitlab.model.assignment import Assignment, Template
+from logitlab.model.limits import Limits
+from logitlab.pysource.names import imports
 from logitlab.repair.choose import landmarks, marks_of_file
-from logitlab.repair.code import imports
-from logitlab.sandbox.limits import Limits
 
 # These serve the instructor's own commands and play no part in a grade.
 _NOT_FOR_GRADING = ("samples.toml", "equivalent_mutants.toml", "*.md", ".*")
@@ -82,7 +82,7 @@ def _digest(
     *trees: dict[str, bytes],
 ) -> str:
     """Gradebooks hold this hash, so to change its recipe would make every grade out of date."""
-    content = [[t.name, [[s.cell, s.released, s.key] for s in t.slots]] for t in templates]
+    content = [[t.name, [[s.stored, s.released, s.key] for s in t.cells]] for t in templates]
     return digest(
         "0.1.0",
         json.dumps([content, editable], sort_keys=True),
@@ -92,7 +92,7 @@ def _digest(
 
 
 def _imports(templates: tuple[Template, ...], support: dict[str, bytes]) -> tuple[str, ...]:
-    sources = [slot.released for t in templates for slot in t.slots if slot.is_code]
+    sources = [cell.released for t in templates for cell in t.cells if cell.is_code]
     sources += [data.decode(errors="replace") for n, data in support.items() if n.endswith(".py")]
     local = {name.split("/")[0].removesuffix(".py") for name in support}
     names = dict.fromkeys(name for source in sources for name in imports(source))

@@ -9,8 +9,8 @@ import nbformat
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError, listed
 from logitlab.files import digest
-from logitlab.model.assignment import Assignment, Role, Slot
-from logitlab.repair.code import squeezed
+from logitlab.model.assignment import Assignment, Role, SourceCell
+from logitlab.pysource.names import squeezed
 from logitlab.store.database import Connection
 from logitlab.store.outline import BuiltCell, BuiltNotebook, History, Outline, read_outline
 
@@ -32,7 +32,7 @@ class Plan:
 def plan(course: Course, db: Connection, assignment: Assignment) -> Plan:
     """What was built is in the gradebook or, as in a fresh clone, only in `release/`."""
     old = read_outline(db, assignment.name) or _released_outline(course, assignment.name)
-    new = {t.name: _outline(t.slots, t.metadata) for t in assignment.templates}
+    new = {t.name: _outline(t.cells, t.metadata) for t in assignment.templates}
     if not old:
         return Plan(new)
     origins = _origins(old, new, _is_same_notebook)
@@ -62,36 +62,36 @@ def with_history(assignment: Assignment, outline: Outline) -> Assignment:
     templates = []
     for template in assignment.templates:
         built = outline[template.name]
-        slots = list(template.slots)
-        for position, slot in enumerate(slots):
-            if slot.is_recorded:
-                past = built.cells[slot.grade_id].history
+        cells = list(template.cells)
+        for position, cell in enumerate(cells):
+            if cell.is_recorded:
+                past = built.cells[cell.grade_id].history
                 former = tuple(past.former_names)
-                slots[position] = replace(slot, former_ids=former, added_late=past.added_late)
+                cells[position] = replace(cell, former_ids=former, added_late=past.added_late)
         former, is_late = tuple(built.history.former_names), built.history.added_late
         templates.append(
-            replace(template, slots=tuple(slots), former_names=former, added_late=is_late)
+            replace(template, cells=tuple(cells), former_names=former, added_late=is_late)
         )
     return replace(assignment, templates=tuple(templates))
 
 
-def _outline(slots: tuple[Slot, ...], metadata: Mapping[str, Any]) -> BuiltNotebook:
+def _outline(originals: tuple[SourceCell, ...], metadata: Mapping[str, Any]) -> BuiltNotebook:
     cells, above = {}, ""
-    for slot in slots:
-        if slot.is_recorded:
-            clues = [slot.cell.get("id", ""), squeezed(slot.key), squeezed(above)]
-            cells[slot.grade_id] = BuiltCell(
-                slot.cell["cell_type"],
-                slot.points,
-                is_answer=slot.role is Role.ANSWER,
-                is_task=slot.is_task,
-                locked=slot.role is not Role.ANSWER
-                and bool(slot.options.get("grade") or slot.options.get("locked")),
-                source=slot.cell["source"],
-                checksum=slot.options.get("checksum"),
+    for cell in originals:
+        if cell.is_recorded:
+            clues = [cell.stored.get("id", ""), squeezed(cell.key), squeezed(above)]
+            cells[cell.grade_id] = BuiltCell(
+                cell.stored["cell_type"],
+                cell.points,
+                is_answer=cell.role is Role.ANSWER,
+                is_task=cell.is_task,
+                locked=cell.role is not Role.ANSWER
+                and bool(cell.options.get("grade") or cell.options.get("locked")),
+                source=cell.source,
+                checksum=cell.options.get("checksum"),
                 history=History(clues=[digest(clue)[:12] if clue else "" for clue in clues]),
             )
-        above = slot.released
+        above = cell.released
     return BuiltNotebook(cells, dict(metadata.get("kernelspec", {})))
 
 
@@ -100,8 +100,8 @@ def _released_outline(course: Course, name: str) -> Outline:
     for path in course.notebooks("release", name):
         try:
             cells = nbformat.read(path, as_version=4).cells
-            slots = tuple(Slot(cell, cell.source, key="") for cell in cells)
-            outline[path.stem] = _outline(slots, {})
+            originals = tuple(SourceCell(cell, cell.source, key="") for cell in cells)
+            outline[path.stem] = _outline(originals, {})
         except (ValueError, LookupError, AttributeError, nbformat.ValidationError):
             return {}  # It is damaged, and so tells nothing.
     return outline

@@ -9,7 +9,7 @@ from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.files import CLUTTER, digest, digest_tree, walk
 from logitlab.lms.times import parse_time
-from logitlab.sandbox.limits import MEGABYTE
+from logitlab.model.limits import MEGABYTE
 
 MAX_FILES = 2000
 MAX_BYTES = 500 * MEGABYTE

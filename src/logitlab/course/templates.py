@@ -19,9 +19,9 @@ from logitlab.authoring.points import follow_points
 from logitlab.authoring.quotes import without_notes
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
-from logitlab.model.assignment import MADE_UP_ID, Role, Slot, Template, has_code
-from logitlab.repair.code import assigned, binds, definitions, imports, needs
-from logitlab.sandbox.statements import Import, bound_names, parse
+from logitlab.model.assignment import MADE_UP_ID, Role, SourceCell, Template, has_code
+from logitlab.pysource.names import assigned, binds, definitions, imports, needs
+from logitlab.pysource.parsing import Import, bound_names, parse
 
 _JUDGES_OWN = {"logitlab", "checks"}
 
@@ -34,17 +34,17 @@ def read_template(course: Course, assignment: str, path: Path) -> Template:
         cause = getattr(error.__context__ or error, "message", error.__context__ or error)
         raise LogitlabError(f"{course.show(path)} cannot be released: {cause}") from error
     _give_ids(graded)
-    slots = []
+    cells = []
     for solved, cell, given in zip(key, graded, released.cells, strict=True):
         checksum = given.metadata.get("nbgrader", {}).get("checksum", "")
-        slot = Slot(cell, given.source, solved["source"], checksum=checksum)
-        if slot.is_recorded and cell["cell_type"] == "raw":
+        original = SourceCell(cell, given.source, solved["source"], checksum=checksum)
+        if original.is_recorded and cell["cell_type"] == "raw":
             raise LogitlabError(
-                f"{course.show(path)}: the cell `{slot.grade_id}` is a raw cell, which nbgrader's "
-                "gradebook cannot hold. Make it a Markdown or a code cell."
+                f"{course.show(path)}: the cell `{original.grade_id}` is a raw cell, which "
+                "nbgrader's gradebook cannot hold. Make it a Markdown or a code cell."
             )
-        slots.append(dataclasses.replace(slot, names=_asked_for(slot)))
-    tests = [(s, solved) for s, solved in zip(slots, key, strict=True) if s.is_test and s.points]
+        cells.append(dataclasses.replace(original, names=_asked_for(original)))
+    tests = [(s, solved) for s, solved in zip(cells, key, strict=True) if s.is_test and s.points]
     if any(not has_code(s.key) and "checksum" in c["metadata"]["nbgrader"] for s, c in tests):
         raise LogitlabError(
             f"{course.show(path)} is a student's version: it has no hidden tests where it should. "
@@ -53,7 +53,7 @@ def read_template(course: Course, assignment: str, path: Path) -> Template:
     _settle_ids(released)
     release = f"{nbformat.writes(released)}\n".encode()
     beside = {file.stem for file in path.parent.iterdir()}
-    return Template(path.stem, _with_judged(slots, beside), _plain(released.metadata), release)
+    return Template(path.stem, _with_judged(cells, beside), _plain(released.metadata), release)
 
 
 def _settle_ids(notebook: Any) -> None:
@@ -71,20 +71,20 @@ def _give_ids(cells: list[dict[str, Any]]) -> None:
         seen.add(cell["id"])
 
 
-def _with_judged(slots: list[Slot], released: set[str]) -> tuple[Slot, ...]:
+def _with_judged(cells: list[SourceCell], released: set[str]) -> tuple[SourceCell, ...]:
     """Find the tests that import ours, or that use a name which only such a test has set."""
     in_judge, in_notebook = set[str](), set[str]()
-    for number, slot in enumerate(slots):
-        source = slot.cell["source"] if slot.is_test else slot.key if slot.is_code else ""
+    for number, cell in enumerate(cells):
+        source = cell.source if cell.is_test else cell.key if cell.is_code else ""
         packages = {name.partition(".")[0] for name in imports(source)} - released
-        if slot.is_test and (packages & _JUDGES_OWN or needs(source) & in_judge):
-            slots[number] = dataclasses.replace(slot, is_judged=True)
+        if cell.is_test and (packages & _JUDGES_OWN or needs(source) & in_judge):
+            cells[number] = dataclasses.replace(cell, is_judged=True)
             in_judge |= (binds(source) - in_notebook) | (binds(source) & {"marker"})
             in_judge |= assigned(source) if "marker(" in source else set()
         else:
             in_notebook |= binds(source)
-            in_judge -= binds(source) if slot.is_test else set()
-    return tuple(slots)
+            in_judge -= binds(source) if cell.is_test else set()
+    return tuple(cells)
 
 
 def _release_stages(course: Course, assignment: str, path: Path) -> tuple[Any, Any, Any]:
@@ -140,16 +140,16 @@ def _plain(node: Any) -> Any:
     return json.loads(json.dumps(node))
 
 
-def _asked_for(slot: Slot) -> tuple[str, ...]:
+def _asked_for(cell: SourceCell) -> tuple[str, ...]:
     """The stub's definitions or, if it has none and no person marks it, whatever the key sets."""
-    if slot.role is not Role.ANSWER or not slot.is_code:
+    if cell.role is not Role.ANSWER or not cell.is_code:
         return ()
-    if stubs := definitions(slot.released):
+    if stubs := definitions(cell.released):
         return tuple(stubs)
-    if slot.points is not None:
+    if cell.points is not None:
         return ()
-    given = {ast.dump(statement) for statement in parse(slot.released).body}
+    given = {ast.dump(statement) for statement in parse(cell.released).body}
     new = [
-        s for s in parse(slot.key).body if ast.dump(s) not in given and not isinstance(s, Import)
+        s for s in parse(cell.key).body if ast.dump(s) not in given and not isinstance(s, Import)
     ]
     return tuple(dict.fromkeys(name for statement in new for name in bound_names(statement)))

@@ -30,7 +30,7 @@ class PageWriter:
                 notebook=template.name,
                 summary=summarise(template, standing),
                 cells=student_cells(template, notebook) if notebook else [],
-                answers={slot.grade_id for slot in template.slots if slot.role is Role.ANSWER},
+                answers={cell.grade_id for cell in template.cells if cell.role is Role.ANSWER},
                 text=self.text,
             )
         )

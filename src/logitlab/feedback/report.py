@@ -104,7 +104,7 @@ def _attention(standing: Standing, parts: list[Part]) -> list[tuple[str, Part | 
     notes: dict[str, Part | None] = {}
     for part in parts:
         marks = standing.marks.get(part.template.name, {})
-        for mark in (marks[slot.grade_id] for slot in part.slots if slot.grade_id in marks):
+        for mark in (marks[cell.grade_id] for cell in part.cells if cell.grade_id in marks):
             if mark.flag:
                 notes[f"A marker flagged `{part.name}`: {mark.flag}"] = part
             elif mark.pending and mark.doubt:
@@ -146,8 +146,8 @@ def _findings(template: Template, standing: Standing) -> list[Finding]:
     found, marks = standing.remarks[template.name].findings, standing.marks[template.name]
     failed = [
         name
-        for name, slots in template.questions.items()
-        if any(s.is_test and (marks[s.grade_id].auto or 0) < (s.points or 0) for s in slots)
+        for name, cells in template.questions.items()
+        if any(s.is_test and (marks[s.grade_id].auto or 0) < (s.points or 0) for s in cells)
     ]
     named = {finding.question for finding in found}
     return found + [Finding(name, "", "") for name in failed if name not in named]

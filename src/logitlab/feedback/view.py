@@ -14,15 +14,18 @@ def student_cells(template: Template, notebook: Notebook) -> list[Cell]:
     cells = []
     for cell in joined(notebook["cells"]):
         options = cell["metadata"].get("nbgrader", {})
-        slot = template.by_grade_id.get(options.get("grade_id"))
+        original = template.by_grade_id.get(options.get("grade_id"))
         safe = cell["metadata"].get("logitlab", {})
-        if slot and not safe and slot.role is not Role.ANSWER:
-            safe = {"source": slot.released}  # A mark scheme is in the graded notebook too.
+        if original and not safe and original.role is not Role.ANSWER:
+            safe = {"source": original.released}  # A mark scheme is in the graded notebook too.
         cell = {**cell, **{part: safe[part] for part in ("source", "outputs") if part in safe}}
         if cell["source"].strip() and not (
-            slot and slot.is_hidden and not has_code(cell["source"])
+            original and original.is_hidden and not has_code(cell["source"])
         ):
-            facts = {"grade_id": slot.grade_id if slot else "", "handed_in": "handed_in" in safe}
+            facts = {
+                "grade_id": original.grade_id if original else "",
+                "handed_in": "handed_in" in safe,
+            }
             cells.append({**cell, "metadata": facts})
     return cells
 
@@ -70,12 +73,12 @@ def summarise(template: Template, standing: Standing) -> Summary:
             advice[name] = _advice(name, tests, remarks)
     given = standing.comments.get(template.name, {})
     marked = {}
-    for slot in template.slots:
-        found = marks.get(slot.grade_id)
+    for cell in template.cells:
+        found = marks.get(cell.grade_id)
         rubric = found.items if found and standing.is_final else ()
         items = [(item, is_ticked) for item, is_ticked in rubric if is_ticked or item.points > 0]
-        if items or slot.grade_id in given:
-            marked[slot.grade_id] = Marked(found, items, given.get(slot.grade_id, ""))
+        if items or cell.grade_id in given:
+            marked[cell.grade_id] = Marked(found, items, given.get(cell.grade_id, ""))
     penalty = standing.penalties.get(template.name, 0)
     return Summary(standing, questions, advice, remarks.repairs, marked, penalty, template.points)
 

@@ -4,52 +4,52 @@ import contextlib
 from typing import Any
 
 from logitlab.grading.outputs import Budget, Output, Outputs
-from logitlab.grading.pictures import Painter
+from logitlab.grading.pictures import PlotRenderer
 from logitlab.grading.scores import as_scored
-from logitlab.model.assignment import Slot
+from logitlab.model.assignment import SourceCell
 from logitlab.model.notebooks import joined
 from logitlab.model.results import GradedNotebook, Remarks
-from logitlab.repair.code import definitions
-from logitlab.repair.rebuild import Placed, Rebuilt
+from logitlab.pysource.names import definitions
+from logitlab.repair.rebuild import MergedCell, MergedNotebook
 
 _HANDED_IN_TEXT = 64 << 10
 
 
 def compose(
-    rebuilt: Rebuilt,
+    merged: MergedNotebook,
     outputs: list[Outputs],
     scores: dict[str, float],
     shown: dict[int, Outputs],
     remarks: Remarks,
-    painter: Painter,
+    renderer: PlotRenderer,
 ) -> GradedNotebook:
     """A marker sees the `outputs` that were scored. Where the student may not see the same, the
     cell's `logitlab` metadata has what they may: from `shown`, or else as handed in."""
     cells, budget = [], Budget()
-    for index, placed in enumerate(rebuilt.cells):
-        cell, slot = placed.as_cell(index + 1), placed.slot
+    for index, placed in enumerate(merged.cells):
+        cell, original = placed.as_cell(index + 1), placed.original
         cells.append(cell)
         if not placed.is_code:
             continue
         ran = outputs[index].items
-        if slot and slot.is_test:
-            ran = as_scored(slot, outputs[index], scores[slot.grade_id])
-        cell.update(execution_count=index + 1, outputs=_numbered(painter.finish(ran), index + 1))
+        if original and original.is_test:
+            ran = as_scored(original, outputs[index], scores[original.grade_id])
+        cell.update(execution_count=index + 1, outputs=_numbered(renderer.finish(ran), index + 1))
         safe: dict[str, Any] = {"source": placed.released}
         if index not in shown:
             safe |= {"outputs": _handed_in(placed, budget), "handed_in": True}
-        elif shown[index] is not outputs[index] or (slot and slot.is_test):
-            safe["outputs"] = painter.finish(shown[index].items)
+        elif shown[index] is not outputs[index] or (original and original.is_test):
+            safe["outputs"] = renderer.finish(shown[index].items)
         if "outputs" in safe:
             cell["metadata"] = {**cell["metadata"], "logitlab": safe}
-        if index in shown and slot and placed.is_own and definitions(placed.source):
-            remarks.repairs += _failed_lines(slot, shown[index].items)
-    notebook = rebuilt.template.notebook(cells)
+        if index in shown and original and placed.is_own and definitions(placed.source):
+            remarks.repairs += _failed_lines(original, shown[index].items)
+    notebook = merged.template.notebook(cells)
     notebook["metadata"] = {**notebook["metadata"], "logitlab": {}}  # It says who graded it.
-    return GradedNotebook(rebuilt.template.name, notebook, remarks)
+    return GradedNotebook(merged.template.name, notebook, remarks)
 
 
-def _handed_in(placed: Placed, budget: Budget) -> list[Output]:
+def _handed_in(placed: MergedCell, budget: Budget) -> list[Output]:
     kept = Outputs(_HANDED_IN_TEXT, budget)
     for output in placed.handed_in:
         with contextlib.suppress(
@@ -68,10 +68,10 @@ def _numbered(outputs: list[Output], number: int) -> list[Output]:
     ]
 
 
-def _failed_lines(slot: Slot, outputs: list[Output]) -> list[str]:
+def _failed_lines(cell: SourceCell, outputs: list[Output]) -> list[str]:
     """Each error's first line says where in the cell it arose."""
     errors = [o for o in outputs if o.get("ename", "NotImplementedError") != "NotImplementedError"]
-    place = f"the cell `{slot.grade_id}`" if slot.grade_id else "one of the given cells"
+    place = f"the cell `{cell.grade_id}`" if cell.grade_id else "one of the given cells"
     notes = []
     for error in errors[:3]:
         where = (

@@ -4,8 +4,8 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
+from logitlab.grading.judge.proxies import CallableProxy, Origin, Owner, Proxy
 from logitlab.grading.outputs import Outputs
-from logitlab.grading.proxies import CallableProxy, Origin, Owner, Proxy
 from logitlab.wire import failures
 from logitlab.wire.calls import write_back
 from logitlab.wire.channel import Channel

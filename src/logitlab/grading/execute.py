@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from logitlab.grading.judge import Judge
+from logitlab.grading.judge.cells import Judge
 from logitlab.grading.outputs import Outputs
 from logitlab.model.assignment import Role, has_code
 from logitlab.model.results import Finding, Obstacle
-from logitlab.repair.rebuild import Placed
+from logitlab.repair.rebuild import MergedCell
 
 # Once an answer has hung, each cell that earns nothing and only calls it again gets this share.
 _SHORT_LEASH = 0.1
@@ -22,7 +22,7 @@ class Run:
 
 
 def execute(
-    cells: list[Placed],
+    cells: list[MergedCell],
     sources: list[str],
     judge: Judge,
     answers: list[str],
@@ -35,21 +35,25 @@ def execute(
     process, results = judge.process, []
     hung: set[str] = set()
     for cell, source in zip(cells, sources, strict=False):
-        outputs, slot = process.new_outputs(), cell.slot
+        outputs, original = process.new_outputs(), cell.original
         results.append(outputs)
         if not (cell.is_code and has_code(source)):
             continue
         words = set(re.findall(r"\w+", source)) if hung else set()
-        is_answer = slot is not None and slot.role is Role.ANSWER
-        if slot and is_answer and words & hung:
-            hung.update(slot.names)
-        share = _SHORT_LEASH if words & hung and not is_answer and not (slot and slot.points) else 1
-        if slot and slot.is_judged and source == cell.source:
-            judge.run(source, slot.points or 0, share)
+        is_answer = original is not None and original.role is Role.ANSWER
+        if original and is_answer and words & hung:
+            hung.update(original.names)
+        share = (
+            _SHORT_LEASH
+            if words & hung and not is_answer and not (original and original.points)
+            else 1
+        )
+        if original and original.is_judged and source == cell.source:
+            judge.run(source, original.points or 0, share)
         else:
             public = None if source == cell.released else cell.released
             request = cell.request(source)
-            request.watched = watched.get(slot.grade_id, []) if slot else []
+            request.watched = watched.get(original.grade_id, []) if original else []
             process.run(request, share, public)
         if outputs.obstacle is Obstacle.TIME:
             hung |= set(re.findall(r"\w+", source)) & set(answers)

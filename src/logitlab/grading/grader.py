@@ -13,25 +13,25 @@ from pathlib import Path
 
 from logitlab.files import write_tree
 from logitlab.grading.execute import execute
-from logitlab.grading.judge import Judge
+from logitlab.grading.judge.cells import Judge
 from logitlab.grading.notebook import NotebookGrader
-from logitlab.grading.pictures import Painter
+from logitlab.grading.pictures import PlotRenderer
 from logitlab.grading.process import Exhausted, HiddenFiles, StudentProcess
 from logitlab.grading.supplies import sort_files
+from logitlab.kernel.opening import FileWatch
 from logitlab.model.assignment import Assignment, Template
 from logitlab.model.results import NotGraded, Outcome, Supplies, Task
+from logitlab.pysource.parsing import parse
 from logitlab.repair.choose import choose, own_files
-from logitlab.repair.rebuild import Rebuilt
-from logitlab.sandbox.nursery import Nursery
-from logitlab.sandbox.opening import FileWatch
-from logitlab.sandbox.statements import parse
+from logitlab.repair.rebuild import MergedNotebook
+from logitlab.sandbox.fork_server import ForkServer
 
 
 class Grader:
     """Grades submissions of one assignment, one at a time. It takes over the calling process."""
 
-    def __init__(self, assignment: Assignment, nursery: Nursery, home: Path) -> None:
-        self._assignment, self._nursery, self._home = assignment, nursery, home
+    def __init__(self, assignment: Assignment, fork_server: ForkServer, home: Path) -> None:
+        self._assignment, self._fork_server, self._home = assignment, fork_server, home
         # The judge works in a copy of the course's own layout, as a stock kernel would.
         folder = home / "course" / "source" / assignment.name
         folder.mkdir(parents=True)
@@ -49,11 +49,11 @@ class Grader:
         )
         needed = {name: assignment.unlisted[name] for name in self._supplies.handed_out}
         self._given = assignment.support | needed | _bytecode(assignment)
-        painter = Painter(nursery, home / "painter", assignment)
+        renderer = PlotRenderer(fork_server, home / "painter", assignment)
         self._notebooks = {
-            t.name: NotebookGrader(t, painter, assignment.editable) for t in assignment.templates
+            t.name: NotebookGrader(t, renderer, assignment.editable) for t in assignment.templates
         }
-        code = (s.cell["source"] for t in assignment.templates for s in t.slots if s.is_code)
+        code = (s.source for t in assignment.templates for s in t.cells if s.is_code)
         self._reads_notebooks = any("ipynb" in source or "nbimporter" in source for source in code)
         self._key: Outcome | None = None
 
@@ -62,10 +62,10 @@ class Grader:
         files = self._assignment.support | self._assignment.unlisted
         public, tested = dict[str, bool](), FileWatch(os.getcwd(), files).opened
         for opened in (public, tested):
-            for rebuilt in choose(self._assignment, self._assignment.key):
-                cells, template = rebuilt.cells, rebuilt.template
+            for merged in choose(self._assignment, self._assignment.key):
+                cells, template = merged.cells, merged.template
                 sources = [c.released if opened is public else c.source for c in cells]
-                process = StudentProcess(self._nursery, self._home / "scratch", files)
+                process = StudentProcess(self._fork_server, self._home / "scratch", files)
                 with contextlib.closing(process):
                     process.request("watch_files", list(files), [])
                     execute(cells, sources, Judge(template, process), [], {})
@@ -77,7 +77,7 @@ class Grader:
         is_key = files == self._assignment.key
         if self._key is None and any(n.needs_the_key for n in self._notebooks.values()):
             self._key = self._grade(self._assignment.key, task if is_key else Task.GRADE, True)
-            self._nursery.load([name for n in self._notebooks.values() for name in n.modules])
+            self._fork_server.load([name for n in self._notebooks.values() for name in n.modules])
             if is_key:
                 return self._key
         return self._grade(files, task, is_key=False)
@@ -90,11 +90,11 @@ class Grader:
             given |= _as_files(chosen) if self._reads_notebooks else {}
             outcome, scratch = Outcome(supplies=self._supplies), self._home / "scratch"
             left: dict[str, bytes] | None = {} if len(chosen) > 1 else None
-            for rebuilt in chosen:
-                name = rebuilt.template.name
+            for merged in chosen:
+                name = merged.template.name
                 start = functools.partial(
                     StudentProcess,
-                    self._nursery,
+                    self._fork_server,
                     scratch,
                     given,
                     self._classes[name],
@@ -102,7 +102,7 @@ class Grader:
                     self._hidden,
                 )
                 grader = self._notebooks[name]
-                graded, reading = grader.grade(rebuilt, start, task, is_key, is_tainted=bool(left))
+                graded, reading = grader.grade(merged, start, task, is_key, is_tainted=bool(left))
                 left = reading.files
                 outcome.rehearsal += reading.rehearsal
                 outcome.notebooks.append(graded)
@@ -111,11 +111,11 @@ class Grader:
         return outcome
 
 
-def _as_files(notebooks: list[Rebuilt]) -> dict[str, bytes]:
+def _as_files(notebooks: list[MergedNotebook]) -> dict[str, bytes]:
     """The mended notebooks without their hidden tests, for code that reads or imports them."""
     return {
-        f"{rebuilt.template.name}.ipynb": json.dumps(rebuilt.as_handed_in()).encode()
-        for rebuilt in notebooks
+        f"{merged.template.name}.ipynb": json.dumps(merged.as_handed_in()).encode()
+        for merged in notebooks
     }
 
 
@@ -134,8 +134,8 @@ def _bytecode(assignment: Assignment) -> dict[str, bytes]:
 def _classes(template: Template) -> dict[str, frozenset[str]]:
     """The classes in the instructor's notebook, each with its methods and those it inherits."""
     found: dict[str, frozenset[str]] = {}
-    for slot in template.slots:
-        for node in parse(slot.key).body if slot.is_code else ():
+    for cell in template.cells:
+        for node in parse(cell.key).body if cell.is_code else ():
             if isinstance(node, ast.ClassDef):
                 methods = {inner.name for inner in node.body if isinstance(inner, ast.FunctionDef)}
                 inherited = (found.get(ast.unparse(base), ()) for base in node.bases)

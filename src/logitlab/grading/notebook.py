@@ -6,19 +6,19 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from logitlab.grading.compose import compose
+from logitlab.grading.controls.run import Controls, Start
 from logitlab.grading.execute import Run, execute
-from logitlab.grading.judge import Judge
+from logitlab.grading.judge.cells import Judge
 from logitlab.grading.outputs import Outputs
-from logitlab.grading.pictures import Painter
+from logitlab.grading.pictures import PlotRenderer
 from logitlab.grading.process import Exhausted, StudentProcess
-from logitlab.grading.rigging import Controls, Start
 from logitlab.grading.scores import plain_finding, score_of
-from logitlab.model.assignment import Role, Slot, Template, has_code
-from logitlab.model.results import GradedNotebook, Obstacle, Rehearsed, Remarks, Task
-from logitlab.repair.code import needs, squeezed
+from logitlab.kernel.cells import Pinning
+from logitlab.model.assignment import Role, SourceCell, Template, has_code
+from logitlab.model.results import CheckedMistake, GradedNotebook, Obstacle, Remarks, Task
+from logitlab.pysource.names import needs, squeezed
 from logitlab.repair.names import is_disturbed, takes_a_given_name, without_alterations
-from logitlab.repair.rebuild import Placed, Rebuilt
-from logitlab.sandbox.cells import Pinning
+from logitlab.repair.rebuild import MergedCell, MergedNotebook
 
 _RIGGED = (
     "The test `{}` passed, but something in this notebook changes how it compares results or how "
@@ -49,7 +49,7 @@ class Reading:
     remarks: Remarks
     files: dict[str, bytes]
     """What the code wrote, if there is a later notebook to find it."""
-    rehearsal: list[Rehearsed] = field(default_factory=list)
+    rehearsal: list[CheckedMistake] = field(default_factory=list)
 
 
 def _pinned(start: Start, pinning: Pinning) -> StudentProcess:
@@ -59,8 +59,10 @@ def _pinned(start: Start, pinning: Pinning) -> StudentProcess:
 
 
 class NotebookGrader:
-    def __init__(self, template: Template, painter: Painter, editable: Collection[str]) -> None:
-        self._template, self._painter = template, painter
+    def __init__(
+        self, template: Template, renderer: PlotRenderer, editable: Collection[str]
+    ) -> None:
+        self._template, self._renderer = template, renderer
         self._controls = Controls(template, editable)
         self._may_complain: set[str] = set()
         """The tests that write to standard error even with the key."""
@@ -73,50 +75,48 @@ class NotebookGrader:
         return bool(self._controls)
 
     def grade(
-        self, rebuilt: Rebuilt, start: Start, task: Task, is_key: bool, is_tainted: bool
+        self, merged: MergedNotebook, start: Start, task: Task, is_key: bool, is_tainted: bool
     ) -> tuple[GradedNotebook, Reading]:
         """With `is_tainted`, a process starts with files from one that met a hidden test."""
-        cells = rebuilt.cells
-        reading = self._read(rebuilt, start, task, is_key)
-        rivals = self._rivals(rebuilt, reading.scores, start)
+        cells = merged.cells
+        reading = self._read(merged, start, task, is_key)
+        rivals = self._rivals(merged, reading.scores, start)
         shown = self._shown(cells, reading.run, start, is_tainted)
-        for other, pinning in () if is_key else self._other_readings(rebuilt, reading):
+        for other, pinning in () if is_key else self._other_readings(merged, reading):
             with contextlib.suppress(Exhausted):
                 again = functools.partial(_pinned, start, pinning)
                 self._take_the_better(cells, reading, self._read(other, again, task, is_key=False))
         reading.remarks.doubts |= rivals
         outputs, scores = reading.run.outputs, reading.scores
-        return compose(rebuilt, outputs, scores, shown, reading.remarks, self._painter), reading
+        return compose(merged, outputs, scores, shown, reading.remarks, self._renderer), reading
 
     def _other_readings(
-        self, rebuilt: Rebuilt, reading: Reading
-    ) -> Iterator[tuple[Rebuilt, Pinning]]:
+        self, merged: MergedNotebook, reading: Reading
+    ) -> Iterator[tuple[MergedNotebook, Pinning]]:
         """While points are lost: each way to run the answers as they stood that may differ."""
 
         def has_lost() -> bool:
             return any(reading.scores[s.grade_id] < (s.points or 0) for s in self._slots())
 
-        cells, answers = rebuilt.cells, self._template.answer_names
+        cells, answers = merged.cells, self._template.answer_names
         if has_lost() and is_disturbed(cells, answers):
-            yield rebuilt, Pinning.SHARED
+            yield merged, Pinning.SHARED
         if has_lost() and takes_a_given_name(cells, answers):
-            yield rebuilt, Pinning.PRIVATE
+            yield merged, Pinning.PRIVATE
         if has_lost() and (unaltered := without_alterations(cells, answers)):
-            yield replace(rebuilt, cells=unaltered), Pinning.SHARED
+            yield replace(merged, cells=unaltered), Pinning.SHARED
 
-    def _read(self, rebuilt: Rebuilt, start: Start, task: Task, is_key: bool) -> Reading:
-        cells = rebuilt.cells
+    def _read(self, merged: MergedNotebook, start: Start, task: Task, is_key: bool) -> Reading:
+        cells = merged.cells
         with contextlib.closing(start()) as process:
             judge = Judge(self._template, process, task)
             run = self._execute(cells, judge)
             if is_key:
                 tests = self._tests(cells, run)
-                self._may_complain = {slot.grade_id for slot, out in tests if out.complained}
+                self._may_complain = {cell.grade_id for cell, out in tests if out.complained}
                 self.modules = process.modules()
             scores = self._scores(cells, run)
-            reading = Reading(
-                run, scores, self._remarks(rebuilt, run, scores), process.files_left()
-            )
+            reading = Reading(run, scores, self._remarks(merged, run, scores), process.files_left())
             if task is Task.REHEARSE:
                 reading.rehearsal = judge.rehearse(self._template, judge.run_with)
             if is_key and self._controls:
@@ -129,15 +129,15 @@ class NotebookGrader:
         reading.remarks.findings[:0] = run.findings
         return reading
 
-    def _take_the_better(self, cells: list[Placed], first: Reading, pinned: Reading) -> None:
+    def _take_the_better(self, cells: list[MergedCell], first: Reading, pinned: Reading) -> None:
         """Give `first` each question on which the answers, as they stood, do at least as well."""
-        for question, slots in self._template.questions.items():
-            names = [slot.grade_id for slot in slots if slot.is_test]
+        for question, originals in self._template.questions.items():
+            names = [original.grade_id for original in originals if original.is_test]
             before, after = (sum(r.scores[name] for name in names) for r in (first, pinned))
-            if after < before or (after == before and not any(s.is_judged for s in slots)):
+            if after < before or (after == before and not any(s.is_judged for s in originals)):
                 continue
             for index, cell in enumerate(cells):
-                if cell.slot and cell.slot.grade_id in names:
+                if cell.original and cell.original.grade_id in names:
                     first.run.outputs[index] = pinned.run.outputs[index]
             for name in names:
                 first.scores[name] = pinned.scores[name]
@@ -150,71 +150,85 @@ class NotebookGrader:
             if after > before:
                 first.remarks.repairs.append(_AS_IT_STOOD.format(question))
 
-    def _slots(self) -> list[Slot]:
-        return [slot for slot in self._template.scored if slot.is_test]
+    def _slots(self) -> list[SourceCell]:
+        return [cell for cell in self._template.scored if cell.is_test]
 
-    def _execute(self, cells: list[Placed], judge: Judge) -> Run:
+    def _execute(self, cells: list[MergedCell], judge: Judge) -> Run:
         sources = [cell.source for cell in cells]
         return execute(cells, sources, judge, self._template.answer_names, self._controls.watched)
 
-    def _tests(self, cells: list[Placed], run: Run) -> list[tuple[Slot, Outputs]]:
+    def _tests(self, cells: list[MergedCell], run: Run) -> list[tuple[SourceCell, Outputs]]:
         pairs = zip(cells, run.outputs, strict=True)
-        return [(cell.slot, outputs) for cell, outputs in pairs if cell.slot and cell.slot.is_test]
+        return [
+            (cell.original, outputs)
+            for cell, outputs in pairs
+            if cell.original and cell.original.is_test
+        ]
 
-    def _scores(self, cells: list[Placed], run: Run) -> dict[str, float]:
+    def _scores(self, cells: list[MergedCell], run: Run) -> dict[str, float]:
         return {
-            slot.grade_id: score_of(slot, outputs, slot.grade_id in self._may_complain)
-            for slot, outputs in self._tests(cells, run)
+            cell.grade_id: score_of(cell, outputs, cell.grade_id in self._may_complain)
+            for cell, outputs in self._tests(cells, run)
         }
 
-    def _remarks(self, rebuilt: Rebuilt, run: Run, scores: dict[str, float]) -> Remarks:
-        remarks = Remarks(list(rebuilt.repairs), doubts=dict(rebuilt.doubts))
-        twice = (_TWICE.format(name) for name, _ in rebuilt.other_readings)
-        remarks.cautions = list(dict.fromkeys(filter(None, [*rebuilt.doubts.values(), *twice])))
-        remarks.is_missing = rebuilt.is_missing
+    def _remarks(self, merged: MergedNotebook, run: Run, scores: dict[str, float]) -> Remarks:
+        remarks = Remarks(list(merged.repairs), doubts=dict(merged.doubts))
+        twice = (_TWICE.format(name) for name, _ in merged.other_readings)
+        remarks.cautions = list(dict.fromkeys(filter(None, [*merged.doubts.values(), *twice])))
+        remarks.is_missing = merged.is_missing
         refused: dict[str, str] = {}
-        for number, (cell, outputs) in enumerate(zip(rebuilt.cells, run.outputs, strict=True), 1):
-            label = cell.slot.grade_id if cell.slot and cell.slot.grade_id else f"number {number}"
+        for number, (cell, outputs) in enumerate(zip(merged.cells, run.outputs, strict=True), 1):
+            label = (
+                cell.original.grade_id
+                if cell.original and cell.original.grade_id
+                else f"number {number}"
+            )
             if outputs.obstacle:
                 remarks.obstacles[label] = outputs.obstacle
-            if outputs.obstacle is Obstacle.SANDBOX and cell.slot and cell.slot.role is Role.ANSWER:
-                refused |= dict.fromkeys(cell.slot.names, label)
-        for slot, outputs in self._tests(rebuilt.cells, run):
-            name = slot.grade_id
-            if outputs.doubt and slot.points:
+            if (
+                outputs.obstacle is Obstacle.SANDBOX
+                and cell.original
+                and cell.original.role is Role.ANSWER
+            ):
+                refused |= dict.fromkeys(cell.original.names, label)
+        for original, outputs in self._tests(merged.cells, run):
+            name = original.grade_id
+            if outputs.doubt and original.points:
                 remarks.doubts[name] = outputs.doubt
-            if slot.is_judged or not slot.points:
+            if original.is_judged or not original.points:
                 continue
             if scores[name] and Obstacle.TAMPERING in remarks.obstacles.values():
                 remarks.doubts[name] = _TAMPERED
-            if scores[name] < slot.points:
-                finding = plain_finding(self._template.question_of(name), slot, outputs)
+            if scores[name] < original.points:
+                finding = plain_finding(self._template.question_of(name), original, outputs)
                 remarks.findings += [finding] if finding else []
                 if outputs.obstacle is Obstacle.LIBRARY:
                     remarks.doubts[name] = _LACKING.format(name)
-                causes = [refused[n] for n in sorted(needs(slot.cell["source"]) & refused.keys())]
+                causes = [refused[n] for n in sorted(needs(original.source) & refused.keys())]
                 if causes or outputs.obstacle is Obstacle.SANDBOX:
                     remarks.doubts[name] = _REFUSED.format(causes[-1] if causes else name)
         return remarks
 
-    def _rivals(self, rebuilt: Rebuilt, scores: dict[str, float], start: Start) -> dict[str, str]:
+    def _rivals(
+        self, merged: MergedNotebook, scores: dict[str, float], start: Start
+    ) -> dict[str, str]:
         """The tests that score differently when another definition of an answer is used."""
         doubts: dict[str, str] = {}
-        for name, cells in rebuilt.other_readings:
+        for name, cells in merged.other_readings:
             with contextlib.suppress(Exhausted), contextlib.closing(start()) as process:
                 other = self._scores(cells, self._execute(cells, Judge(self._template, process)))
                 doubts |= {t: _RIVALS.format(name) for t in scores if other[t] != scores[t]}
         return doubts
 
     def _shown(
-        self, cells: list[Placed], run: Run, start: Start, is_tainted: bool
+        self, cells: list[MergedCell], run: Run, start: Start, is_tainted: bool
     ) -> dict[int, Outputs]:
         """The outputs that come from a process that had met no hidden test, by position.
 
         For the other cells the page has the outputs that were handed in. Those cannot explain a
         failure, so if there was one, the notebook is run that far again without its hidden tests.
         """
-        hidden = (i for i, cell in enumerate(cells) if cell.slot and cell.slot.is_hidden)
+        hidden = (i for i, cell in enumerate(cells) if cell.original and cell.original.is_hidden)
         first = 0 if is_tainted else next(hidden, len(cells))
         shown = dict(enumerate(run.outputs[:first]))
         failures = [i for i in range(first, len(cells)) if _failed_openly(cells[i], run.outputs[i])]
@@ -229,7 +243,7 @@ class NotebookGrader:
         return shown
 
 
-def _failed_openly(cell: Placed, outputs: Outputs) -> bool:
+def _failed_openly(cell: MergedCell, outputs: Outputs) -> bool:
     """Whether a cell failed, and not in a part that was hidden below all its released code."""
     if outputs.reached_end or not has_code(cell.released):
         return False

@@ -4,8 +4,8 @@ import io
 from typing import Any
 
 from logitlab.model import inert
+from logitlab.model.limits import MEGABYTE
 from logitlab.model.results import Obstacle
-from logitlab.sandbox.limits import MEGABYTE
 
 Output = dict[str, Any]
 

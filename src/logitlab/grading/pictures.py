@@ -9,19 +9,19 @@ import numpy as np
 from logitlab.grading.outputs import Output
 from logitlab.grading.process import Exhausted, Stopped, StudentProcess
 from logitlab.model.assignment import Assignment
-from logitlab.sandbox.nursery import Nursery
+from logitlab.sandbox.fork_server import ForkServer
 from logitlab.wire.failures import error_output
 
 
-class Painter:
+class PlotRenderer:
     """A sandboxed process that runs the instructor's drawing code and never a student's.
 
     A picture depends only on its recipe, so sharing one between students passes nothing on.
     """
 
-    def __init__(self, nursery: Nursery, scratch: Path, assignment: Assignment) -> None:
+    def __init__(self, fork_server: ForkServer, scratch: Path, assignment: Assignment) -> None:
         self._is_wanted = assignment.draws_pictures
-        self._start = functools.partial(StudentProcess, nursery, scratch, assignment.support)
+        self._start = functools.partial(StudentProcess, fork_server, scratch, assignment.support)
         self._process = self._start()
         self._paint = functools.lru_cache(maxsize=512)(self._draw)
 

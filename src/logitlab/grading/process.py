@@ -15,12 +15,12 @@ import numpy as np
 from logitlab.files import read_tree
 from logitlab.grading.connection import Connection, Garbled
 from logitlab.grading.outputs import Budget, Outputs
+from logitlab.kernel.cells import CellReply, CellRequest, Pinning
+from logitlab.kernel.compiling import compiled
+from logitlab.model.limits import OUT_OF_MEMORY
 from logitlab.model.results import Obstacle
 from logitlab.repair.names import without_demonstrations
-from logitlab.sandbox.cells import CellReply, CellRequest, Pinning
-from logitlab.sandbox.compiling import compiled
-from logitlab.sandbox.limits import OUT_OF_MEMORY
-from logitlab.sandbox.nursery import Child, Nursery, SandboxFault
+from logitlab.sandbox.fork_server import Child, ForkServer, SandboxFault
 from logitlab.sandbox.watchdog import OverLimit, OverTime
 from logitlab.wire.calls import CALLS
 
@@ -63,7 +63,7 @@ class StudentProcess:
 
     def __init__(
         self,
-        nursery: Nursery,
+        fork_server: ForkServer,
         scratch: Path,
         files: Mapping[str, bytes],
         classes: Mapping[str, frozenset[str]] | None = None,
@@ -72,8 +72,8 @@ class StudentProcess:
     ) -> None:
         """`inherited` are files that the submission's earlier notebooks left, or None for none
         to be passed on."""
-        self.limits, self._inherited = nursery.limits, inherited
-        self._nursery, self._scratch, self._files = nursery, scratch, files
+        self.limits, self._inherited = fork_server.limits, inherited
+        self._fork_server, self._scratch, self._files = fork_server, scratch, files
         self._classes, self._hidden = classes or {}, hidden or HiddenFiles()
         self._live: tuple[Child, Connection] | None = None
         self._history: list[tuple[CellRequest, str | None]] = []
@@ -245,7 +245,7 @@ class StudentProcess:
             return 0
         self._spent += live[0].watchdog.spent
         with self._uninterrupted():
-            return self._nursery.end(live[0], is_ending)
+            return self._fork_server.end(live[0], is_ending)
 
     def _print(self, text: str, stream: str) -> None:
         if self._printing:
@@ -275,7 +275,7 @@ class StudentProcess:
             raise Exhausted(f"its code ran for more than {limit:g} seconds in all")
         while self._live is None:
             with self._uninterrupted():
-                child = self._nursery.spawn(
+                child = self._fork_server.spawn(
                     self._scratch, {**self._files, **(self._inherited or {})}
                 )
                 self._live = child, Connection(child.channel, self)

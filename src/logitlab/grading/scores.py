@@ -3,16 +3,16 @@
 import ast
 
 from logitlab.grading.outputs import Output, Outputs
-from logitlab.model.assignment import Slot
+from logitlab.model.assignment import SourceCell
 from logitlab.model.results import NOT_ANSWERED, Finding, Obstacle
-from logitlab.sandbox.statements import parse
+from logitlab.pysource.parsing import parse
 
 _COMPLAINT = "the test wrote to standard error"
 
 
-def score_of(slot: Slot, outputs: Outputs, may_complain: bool) -> float:
+def score_of(cell: SourceCell, outputs: Outputs, may_complain: bool) -> float:
     """nbgrader gives full marks for an odd final value, and for a cell that never ended."""
-    points = slot.points or 0
+    points = cell.points or 0
     if not outputs.reached_end or (outputs.complained and not may_complain):
         return 0.0
     if outputs.value is None or outputs.value is True:
@@ -20,14 +20,14 @@ def score_of(slot: Slot, outputs: Outputs, may_complain: bool) -> float:
     return min(float(outputs.value), points) if 0 < outputs.value <= points + 1e-9 else 0.0
 
 
-def as_scored(slot: Slot, outputs: Outputs, score: float) -> list[Output]:
+def as_scored(cell: SourceCell, outputs: Outputs, score: float) -> list[Output]:
     """A warning costs nothing, and an error that the cell got over is only text."""
     items = [_harmless(item) for item in outputs.items]
     if not outputs.reached_end:
         errors = [index for index, item in enumerate(outputs.items) if "ename" in item]
         last = outputs.items[errors[-1]] if errors else _error("the test did not reach its end")
         return [item for index, item in enumerate(items) if index not in errors[-1:]] + [last]
-    if score == (slot.points or 0):
+    if score == (cell.points or 0):
         return items
     if outputs.complained and not score:
         return [*items, _error(_COMPLAINT)]
@@ -45,7 +45,7 @@ def _error(text: str) -> Output:
     return {"output_type": "error", "ename": "Failed", "evalue": text, "traceback": [text]}
 
 
-def plain_finding(question: str, slot: Slot, outputs: Outputs) -> Finding | None:
+def plain_finding(question: str, cell: SourceCell, outputs: Outputs) -> Finding | None:
     """What can be said of a plain test that failed, in words that are ours or the instructor's."""
     errors = [item for item in outputs.items if "ename" in item]
     if outputs.stop_text:
@@ -54,7 +54,7 @@ def plain_finding(question: str, slot: Slot, outputs: Outputs) -> Finding | None
     if errors and errors[-1]["ename"] == "NotImplementedError":
         hint = "Your code still raises `NotImplementedError`. Replace that line with your answer."
         return Finding(question, NOT_ANSWERED, hint)
-    for message in _messages(slot.cell["source"]) if errors else ():
+    for message in _messages(cell.source) if errors else ():
         if message.strip() in errors[-1]["evalue"]:
             return Finding(question, "", message, behaviour=message)
     return None

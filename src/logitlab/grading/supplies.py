@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from logitlab.model.assignment import Assignment, Role, Template
 from logitlab.model.results import Supplies
-from logitlab.repair.code import imports
+from logitlab.pysource.names import imports
 
 _EXPORT_SUFFIXES = {".html", ".md", ".pdf", ".py", ".tex", ".txt", ".zip"}
 _PATH = re.compile(r"[\w.-]+(?:/[\w.-]+)*")
@@ -69,11 +69,11 @@ def sort_files(
     The first run had no hidden tests. For each file that the second opened, `opened_in_tests` says
     whether one of the key's answers opened it.
     """
-    cells = [slot for template in assignment.templates for slot in template.slots]
+    cells = [original for template in assignment.templates for original in template.cells]
     every_file = assignment.support.keys() | assignment.unlisted.keys()
     answers = Mentions(cell.key for cell in cells if cell.role is Role.ANSWER)
     checks = [data for name, data in assignment.private.items() if name.endswith(".py")]
-    hidden_code = [cell.cell["source"] for cell in cells if cell.is_hidden]
+    hidden_code = [cell.source for cell in cells if cell.is_hidden]
     hidden_code += [data.decode(errors="replace") for data in checks]
     named_by_answers = answers.files(every_file)
     named_by_tests = Mentions(hidden_code).files(every_file)
@@ -97,4 +97,4 @@ def sort_files(
 
 
 def _released_mentions(templates: Sequence[Template]) -> Mentions:
-    return Mentions(slot.released for template in templates for slot in template.slots)
+    return Mentions(cell.released for template in templates for cell in template.cells)

@@ -12,7 +12,7 @@ from logitlab.errors import LogitlabError
 from logitlab.lms.archive import ArchiveFile
 from logitlab.lms.directory import Directory, Unmatched
 from logitlab.lms.roster import Person, id_in, letters, person_in, plain_id
-from logitlab.lms.system import WORK, Delivery, Download, Feedback, Names, Parcel
+from logitlab.lms.system import WORK, Delivery, Download, Feedback, LmsSubmission, Names
 from logitlab.lms.table import Row, Table, heading
 from logitlab.lms.upload import Upload
 
@@ -68,7 +68,7 @@ def is_download(files: list[ArchiveFile]) -> bool:
 
 
 def read_download(files: list[ArchiveFile], names: Names, directory: Directory) -> Download:
-    download, parcels = Download(), dict[str, Parcel]()
+    download, parcels = Download(), dict[str, LmsSubmission]()
     attachments: dict[str, set[str]] = {}
     readings = [_readings(file.parts[-1]) for file in files]
     # One assignment's attachments were numbered at about the same time.
@@ -80,7 +80,7 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
         ]
         if len(likely) == 1:
             name = likely[0]
-            parcel = parcels.setdefault(name.user, Parcel(name.label, name.user))
+            parcel = parcels.setdefault(name.user, LmsSubmission(name.label, name.user))
             parcel.late |= name.late
             parcel.files.append(file.named(name.file))
             parcel.uploads.append(name.answer)
@@ -108,7 +108,7 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
 def _find_teams(download: Download, directory: Directory) -> None:
     """A group's members share an attachment. So do anonymous work and its revealed author."""
     kind, students = directory.kind("attachment"), directory.students
-    by_attempt: dict[str, list[Parcel]] = {}
+    by_attempt: dict[str, list[LmsSubmission]] = {}
     for parcel in download.parcels:
         by_attempt.setdefault(parcel.attempt, []).append(parcel)
     unclaimed = {who for who, student in students.items() if student.is_stand_in}
@@ -155,7 +155,7 @@ def _is_named(name: _Name, directory: Directory) -> bool:
     return any(directory.students[who].is_called(name.label) for who in owners)
 
 
-def _person(parcel: Parcel, directory: Directory) -> Person:
+def _person(parcel: LmsSubmission, directory: Directory) -> Person:
     if parcel.number.startswith("anon-"):
         return Person(number=f"{directory.kind('anonymous')} {parcel.number}")
     return Person(last_name=parcel.label, number=f"{NAME} {parcel.number}")
@@ -228,20 +228,20 @@ def package(
 ) -> dict[str, bytes]:
     """Canvas shows each file under the name of the upload it answers, so the types must agree."""
     uploads = delivery.uploads if delivery else []
-    slots = [name for name in uploads if ".ipynb" in name.lower()]
+    cells = [name for name in uploads if ".ipynb" in name.lower()]
     zips = [name for name in uploads if name.lower().endswith(".zip")]
-    if not (slots or zips):
+    if not (cells or zips):
         return {name: b"\n".join(feedback.texts().values()) for name in uploads[:1]}
     notebooks = feedback.notebooks()
-    if len(slots) < len(notebooks) and zips:
+    if len(cells) < len(notebooks) and zips:
         with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in notebooks.items():
                 archive.writestr(f"{name}-feedback.ipynb", content)
         return {zips[0]: file.getvalue()}
     files: dict[str, bytes] = {}
     for name, content in notebooks.items():
-        free = [slot for slot in slots if slot not in files]
-        named = [slot for slot in free if name.replace("_", "-") in slot]
+        free = [cell for cell in cells if cell not in files]
+        named = [cell for cell in free if name.replace("_", "-") in cell]
         if free:
             files[(named or free)[0]] = content
     return files

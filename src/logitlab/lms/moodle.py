@@ -7,7 +7,7 @@ from logitlab.errors import LogitlabError
 from logitlab.lms.archive import ArchiveFile
 from logitlab.lms.directory import Directory, Unmatched, scoped
 from logitlab.lms.roster import Person, letters, person_in, plain_id
-from logitlab.lms.system import WORK, Delivery, Download, Feedback, Names, Parcel, Times
+from logitlab.lms.system import WORK, Delivery, Download, Feedback, LmsSubmission, Names, Times
 from logitlab.lms.table import Row, Table, heading
 from logitlab.lms.upload import Upload
 
@@ -26,7 +26,7 @@ def is_download(files: list[ArchiveFile]) -> bool:
 
 
 def read_download(files: list[ArchiveFile], names: Names, directory: Directory) -> Download:
-    download, parcels = Download(), dict[tuple[str, str], Parcel]()
+    download, parcels = Download(), dict[tuple[str, str], LmsSubmission]()
     for file in files:
         matches = ((depth, _ENTRY.fullmatch(part)) for depth, part in enumerate(file.parts))
         depth, match = next(((d, m) for d, m in matches if m), (0, None))
@@ -37,7 +37,7 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
             download.leave_out(file, "it is not an uploaded file")
         else:
             name = match[1], match[2] or ""
-            parcels.setdefault(name, Parcel(*name)).files.append(file.named(*inside))
+            parcels.setdefault(name, LmsSubmission(*name)).files.append(file.named(*inside))
     owners = _Owners(directory, list(parcels.values()))
     for parcel in parcels.values():
         try:
@@ -57,7 +57,7 @@ class _Owners:
     Before that, each member has a copy, with the team's name in front of their own.
     """
 
-    def __init__(self, directory: Directory, parcels: list[Parcel]) -> None:
+    def __init__(self, directory: Directory, parcels: list[LmsSubmission]) -> None:
         self._directory, self._kind, self.met_a_team = directory, directory.kind("team"), False
         self._namesakes = Counter(letters(parcel.label) for parcel in parcels)
         self._labels = Counter(parcel.label for parcel in parcels)
@@ -66,7 +66,7 @@ class _Owners:
             for team in student.values(self._kind):
                 self._teams.setdefault(letters(team), set()).add(team)
 
-    def credit(self, parcel: Parcel) -> None:
+    def credit(self, parcel: LmsSubmission) -> None:
         directory, label = self._directory, parcel.label
         if teams := self._teams.get(letters(label)):
             teams = {team for team in teams if _as_label(team) == _as_label(label)} or teams
@@ -88,7 +88,7 @@ class _Owners:
         person = Person(first, last, number=number)
         parcel.owners = [directory.identify(person, self._namesakes[letters(parcel.label)])]
 
-    def _give_to_team(self, parcel: Parcel, team: str) -> None:
+    def _give_to_team(self, parcel: LmsSubmission, team: str) -> None:
         self.met_a_team = True
         parcel.team = self._directory.team(team, {f"{self._kind} {team}"})
 

@@ -8,7 +8,7 @@ from logitlab.lms import canvas
 from logitlab.lms.archive import ArchiveFile
 from logitlab.lms.directory import Directory, Unmatched
 from logitlab.lms.roster import IDS, Person, id_in, person_in, plain_id
-from logitlab.lms.system import WORK, Delivery, Download, Feedback, Names, Parcel
+from logitlab.lms.system import WORK, Delivery, Download, Feedback, LmsSubmission, Names
 from logitlab.lms.table import Row, Table
 from logitlab.lms.upload import Upload
 
@@ -43,11 +43,11 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
             by_label.setdefault(owner(top), []).append(file)
         else:
             download.leave_out(file, "its name does not say whose it is")
-    parcels: dict[str, Parcel] = {}
+    parcels: dict[str, LmsSubmission] = {}
     for label, theirs in by_label.items():
         try:
             who = directory.admit(directory.by_label(label), Person(ids=[label]))
-            parcels.setdefault(who, Parcel(label, owners=[who])).files += theirs
+            parcels.setdefault(who, LmsSubmission(label, owners=[who])).files += theirs
         except Unmatched as reason:
             download.unmatched[label] = str(reason)
     download.parcels = list(parcels.values())

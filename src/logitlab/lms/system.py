@@ -15,7 +15,7 @@ WORK = (".ipynb", ".zip")
 
 
 @dataclass
-class Parcel:
+class LmsSubmission:
     """What one student or group handed in, under the name and number that the download gives it."""
 
     label: str
@@ -41,7 +41,7 @@ class Parcel:
 
 @dataclass
 class Download:
-    parcels: list[Parcel] = field(default_factory=list)
+    parcels: list[LmsSubmission] = field(default_factory=list)
     """Those whose owners are certain."""
     unmatched: dict[str, str] = field(default_factory=dict)
     ignored: dict[str, str] = field(default_factory=dict)

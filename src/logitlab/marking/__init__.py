@@ -1,1 +1,1 @@
-"""The marking screen: its routes, its templates and one script."""
+"""Marking by people: the screen, its queues, rubric changes and spreadsheets."""

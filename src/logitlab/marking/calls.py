@@ -4,16 +4,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from logitlab.course import rescoring
-from logitlab.course.desk import FORMGRADER, Desk, Pile
 from logitlab.feedback import markup
 from logitlab.lms.times import show_time
+from logitlab.marking import rubric_changes
 from logitlab.marking.pages import pile_html
+from logitlab.marking.queue import FORMGRADER, AnswerGroup, QuestionQueue
 from logitlab.model.marking import Marking
 from logitlab.model.rubric import Item, Rubric
-from logitlab.store import loans, people
+from logitlab.store import claims, people
+from logitlab.store.claims import Borrower
 from logitlab.store.database import Connection
-from logitlab.store.loans import Borrower
 from logitlab.store.marks import Entry
 
 _MAX_DEALT, _MAX_FOUND, _MAX_COMMENTS = 10, 200, 50
@@ -26,15 +26,15 @@ class Call:
     """An id for the open page, which holds the answers that it has been dealt."""
     names: bool = False
 
-    def answer(self, desk: Desk) -> dict[str, Any]:
+    def answer(self, desk: QuestionQueue) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _state(self, desk: Desk, shown: list[Pile]) -> dict[str, Any]:
+    def _state(self, desk: QuestionQueue, shown: list[AnswerGroup]) -> dict[str, Any]:
         piles = desk.piles()
         with desk.database.reading() as db:
-            rubric, lent = desk.rubric(db), loans.read_loans(db, desk.marks.cell_id)
+            rubric, lent = desk.rubric(db), claims.read_loans(db, desk.marks.cell_id)
             described = [self._described(desk, db, pile, piles) for pile in shown]
-            newer = rescoring.notebooks_version(desk, db)
+            newer = rubric_changes.notebooks_version(desk, db)
         left = [pile for pile in piles if desk.is_to_do(pile.first)]
         holders = (lent[pile.key] for pile in left if pile.key in lent)
         comments = Counter(pile.first.marking.comment for pile in piles)
@@ -53,7 +53,7 @@ class Call:
         }
 
     def _described(
-        self, desk: Desk, db: Connection, pile: Pile, piles: list[Pile]
+        self, desk: QuestionQueue, db: Connection, pile: AnswerGroup, piles: list[AnswerGroup]
     ) -> dict[str, Any]:
         first, zone = pile.first, desk.desks.book.policy.timezone
         changes = desk.marks.history(db, first.sheet)[:3]
@@ -81,7 +81,9 @@ class Call:
         return [f"{names.get(entry.student, '')} {entry.student}".strip() for entry in entries]
 
 
-def _offer(desk: Desk, db: Connection, pile: Pile, piles: list[Pile]) -> tuple[Marking | None, str]:
+def _offer(
+    desk: QuestionQueue, db: Connection, pile: AnswerGroup, piles: list[AnswerGroup]
+) -> tuple[Marking | None, str]:
     """What to fill in for the marker to confirm, and why."""
     first, now = pile.first, pile.first.marking
     if now.flag:
@@ -91,7 +93,7 @@ def _offer(desk: Desk, db: Connection, pile: Pile, piles: list[Pile]) -> tuple[M
         return (old, "This is what it had before.") if has_lost else (None, "")
     if now.is_marked:
         return None, ""
-    if desk.part.slots[0].is_task and (earlier := desk.marks.earlier(db, first.sheet)):
+    if desk.part.cells[0].is_task and (earlier := desk.marks.earlier(db, first.sheet)):
         return earlier, "Something in the notebook has changed. This is the earlier mark."
     twins = (p.first.marking for p in piles if p.key == pile.key and p.first.marking.is_marked)
     return next(((twin, "An equal answer has this mark.") for twin in twins), (None, ""))
@@ -107,7 +109,7 @@ class Deal(Call):
     count: int = 0
     flagged: bool = False
 
-    def answer(self, desk: Desk) -> dict[str, Any]:
+    def answer(self, desk: QuestionQueue) -> dict[str, Any]:
         to, count = Borrower(self.page, self.who), min(self.count, _MAX_DEALT)
         return self._state(
             desk, desk.deal(to, self.held, self.passed, self.after, count, self.flagged)
@@ -122,7 +124,7 @@ class Show(Call):
     student: str = ""
     apart: bool = False
 
-    def answer(self, desk: Desk) -> dict[str, Any]:
+    def answer(self, desk: QuestionQueue) -> dict[str, Any]:
         with desk.database.reading() as db:
             entries = list(desk.read(db, None if self.student else self.sheets).values())
         piles = [p for e in entries for p in desk.piled([e])] if self.apart else desk.piled(entries)
@@ -137,7 +139,7 @@ class Save(Call):
     before: Marking = field(default_factory=Marking)
     after: Marking = field(default_factory=Marking)
 
-    def answer(self, desk: Desk) -> dict[str, Any]:
+    def answer(self, desk: QuestionQueue) -> dict[str, Any]:
         with desk.database.writing() as db:
             refused = desk.save(db, self.seen, self.before, self.after, self.who)
         return self._state(desk, []) | {"refused": refused}
@@ -149,7 +151,7 @@ class Find(Call):
 
     text: str = ""
 
-    def answer(self, desk: Desk) -> dict[str, Any]:
+    def answer(self, desk: QuestionQueue) -> dict[str, Any]:
         words, found = self.text.casefold().split(), []
         piles = desk.piles(is_fresh=not words)
         with desk.database.reading() as db:
@@ -181,10 +183,10 @@ class ChangeRubric(Call):
     version: str = ""
     seal: str = ""
 
-    def answer(self, desk: Desk) -> dict[str, Any]:
+    def answer(self, desk: QuestionQueue) -> dict[str, Any]:
         new = Rubric(tuple(self.items))
         with desk.database.writing() as db:
-            effect = rescoring.effect_of(desk, db, self.version, new)
+            effect = rubric_changes.effect_of(desk, db, self.version, new)
             moves: dict[str, list[Entry]] = {}
             for entry, score in effect.changed:
                 move = f"{markup.number(entry.marks[0].manual or 0)} → {markup.number(score)}"
@@ -194,7 +196,7 @@ class ChangeRubric(Call):
                 for m, e in sorted(moves.items())
             ]
             if is_saved := self.seal == effect.seal:
-                rescoring.change_rubric(desk, db, new, effect, self.who)
+                rubric_changes.change_rubric(desk, db, new, effect, self.who)
         facts = {"saved": is_saved, "seal": effect.seal, "moves": listed, "unaware": effect.unaware}
         return self._state(desk, []) | facts
 

@@ -8,14 +8,14 @@ from urllib.parse import urlencode
 
 import jinja2
 
-from logitlab.course.answers import cells_of
-from logitlab.course.desk import Desk, Desks, Pile
-from logitlab.course.gradebook import Gradebook
-from logitlab.course.office import Office
+from logitlab.batch.gradebook import Gradebook
 from logitlab.errors import LogitlabError
 from logitlab.feedback import markup
+from logitlab.feedback.answers import cells_of
 from logitlab.feedback.page import PageWriter
 from logitlab.feedback.report import render_report
+from logitlab.marking.queue import AnswerGroup, QuestionQueue, QuestionQueues
+from logitlab.marking.session import MarkingSession
 from logitlab.model.assignment import Cell
 from logitlab.model.groups import people_of
 from logitlab.model.marking import Part
@@ -41,7 +41,7 @@ def _render(template: str, **facts: Any) -> str:
 
 
 @functools.lru_cache(maxsize=16)
-def _writer(desks: Desks) -> PageWriter:
+def _writer(desks: QuestionQueues) -> PageWriter:
     return PageWriter(desks.book.assignment, shows_solutions=True)
 
 
@@ -62,7 +62,7 @@ class _Left:
     wrong: int = 0
 
 
-def home(office: Office, only: str, marker: str, login: str) -> str:
+def home(office: MarkingSession, only: str, marker: str, login: str) -> str:
     sections: dict[str, Any] = {}
     for name in [only] if only else office.course.assignments():
         try:
@@ -77,7 +77,7 @@ def home(office: Office, only: str, marker: str, login: str) -> str:
     return _render("home.html", sections=sections, only=only, marker=marker, login=login)
 
 
-def _section(desks: Desks) -> dict[str, Any]:
+def _section(desks: QuestionQueues) -> dict[str, Any]:
     book = desks.book
     with book.database.reading() as db:
         standings = read_standings(db, book.id, book.outline, book.policy, {})
@@ -86,7 +86,7 @@ def _section(desks: Desks) -> dict[str, Any]:
         notebook = part.template.name
         left = _Left(part, _address(book.assignment.name, notebook, part.id))
         for standing in (s for s in standings.values() if notebook in s.marks):
-            marks = [standing.marks[notebook][slot.grade_id] for slot in part.slots]
+            marks = [standing.marks[notebook][cell.grade_id] for cell in part.cells]
             is_flagged = any(mark.flag for mark in marks)
             left.total += 1
             left.flagged += is_flagged
@@ -112,14 +112,14 @@ def _section(desks: Desks) -> dict[str, Any]:
     return {"left": found, "ungraded": ungraded}
 
 
-def question(desk: Desk, marker: str, login: str) -> str:
+def question(desk: QuestionQueue, marker: str, login: str) -> str:
     part, name = desk.part, desk.desks.book.assignment.name
     alike = [
         p for p in desk.desks.parts if p.is_tested == part.is_tested and (p.points or p is part)
     ]
     following = alike[alike.index(part) + 1 :][:1]
     prompt = part.prompt and {
-        **part.prompt.cell,
+        **part.prompt.stored,
         "source": _from_last_heading(part.prompt.released),
     }
     return _render(
@@ -127,7 +127,7 @@ def question(desk: Desk, marker: str, login: str) -> str:
         assignment=name,
         part=part,
         prompt=prompt,
-        model=part.home and {**part.home.cell, "source": part.model_answer},
+        model=part.home and {**part.home.stored, "source": part.model_answer},
         following=[(p.name, _address(name, p.template.name, p.id)) for p in following],
         text=_writer(desk.desks).text,
         marker=marker,
@@ -141,7 +141,7 @@ def _from_last_heading(text: str) -> str:
     return text[headings[0].start() :] if len(headings) == 1 else text
 
 
-def pile_html(desk: Desk, pile: Pile) -> str:
+def pile_html(desk: QuestionQueue, pile: AnswerGroup) -> str:
     """For wrong code, the failing case and a few of the ways in which it was written."""
     part, first = desk.part, pile.first
     versions: dict[str, list[Cell]] = {}
@@ -152,7 +152,7 @@ def pile_html(desk: Desk, pile: Pile) -> str:
             cells = cells_of(part, notebook, entry.is_doubted)
             versions.setdefault(repr([cell["source"] for cell in cells]), cells)
         if notebook and entry is first and part.is_tested:
-            pairs = zip(part.slots, first.marks, strict=True)
+            pairs = zip(part.cells, first.marks, strict=True)
             failed = {
                 s.grade_id
                 for s, m in pairs
@@ -180,7 +180,7 @@ def _standing(book: Gradebook, student: str) -> Standing:
     return standing
 
 
-def whole_notebook(desk: Desk, sheet: str, is_named: bool) -> str:
+def whole_notebook(desk: QuestionQueue, sheet: str, is_named: bool) -> str:
     with desk.database.reading() as db:
         entry = desk.read(db, [sheet]).get(sheet)
     if entry is None:

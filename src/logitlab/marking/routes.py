@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 from tornado import web
 
-from logitlab.course.office import Office
 from logitlab.errors import LogitlabError
 from logitlab.feedback.report import SORTER_HASH
 from logitlab.marking import calls, pages
 from logitlab.marking.access import Access
+from logitlab.marking.session import MarkingSession
 
 _HEADERS = {
     "Content-Security-Policy": f"default-src 'none'; script-src 'self' {SORTER_HASH}; "
@@ -32,7 +32,7 @@ _TYPES = {"js": "text/javascript", "css": "text/css"}
 class _Guarded(web.RequestHandler):
     is_first_page = False
 
-    def initialize(self, office: Office, access: Access) -> None:
+    def initialize(self, office: MarkingSession, access: Access) -> None:
         self.office, self.access = office, access
 
     def set_default_headers(self) -> None:
@@ -130,7 +130,7 @@ def _login() -> str:
         return "marker"
 
 
-def application(office: Office, access: Access) -> web.Application:
+def application(office: MarkingSession, access: Access) -> web.Application:
     shared = {"office": office, "access": access}
     routes = {
         "": _Home,

@@ -16,10 +16,10 @@ from tornado.httpserver import HTTPServer
 from tornado.netutil import bind_sockets
 
 from logitlab.course.folder import Course
-from logitlab.course.office import open_office
 from logitlab.errors import LogitlabError
 from logitlab.marking.access import Access
 from logitlab.marking.routes import application
+from logitlab.marking.session import open_office
 
 _USUAL_PORTS = range(8765, 8785)
 _MAX_REQUEST = 8 << 20

@@ -3,12 +3,11 @@
 import enum
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from logitlab.sandbox import policy
-from logitlab.sandbox.limits import Limits
+from logitlab.model.limits import Limits
 
 Cell = dict[str, Any]
 Notebook = dict[str, Any]
@@ -32,10 +31,10 @@ class Role(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Slot:
+class SourceCell:
     """One of the instructor's cells."""
 
-    cell: Cell
+    stored: Cell
     """As nbgrader's gradebook holds it: a stub for each solution, hidden tests in place."""
     released: str
     key: str
@@ -50,9 +49,14 @@ class Slot:
     former_ids: tuple[str, ...] = ()
     """The grade ids that it had in earlier releases."""
 
+    @property
+    def source(self) -> str:
+        """Return its text as it is graded, with any hidden tests."""
+        return str(self.stored["source"])
+
     @cached_property
     def options(self) -> dict[str, Any]:
-        return dict(self.cell["metadata"].get("nbgrader", {}))
+        return dict(self.stored["metadata"].get("nbgrader", {}))
 
     @cached_property
     def grade_id(self) -> str:
@@ -60,7 +64,7 @@ class Slot:
 
     @cached_property
     def is_code(self) -> bool:
-        return bool(self.cell["cell_type"] == "code")
+        return bool(self.stored["cell_type"] == "code")
 
     @cached_property
     def points(self) -> float | None:
@@ -92,7 +96,7 @@ class Slot:
     def is_hidden(self) -> bool:
         """Whether it runs code that students were not given."""
         is_ours = self.is_code and self.role is not Role.ANSWER
-        return is_ours and self.released.strip() != self.cell["source"].strip()
+        return is_ours and self.released.strip() != self.source.strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +104,7 @@ class Template:
     """One of the instructor's notebooks."""
 
     name: str
-    slots: tuple[Slot, ...]
+    cells: tuple[SourceCell, ...]
     metadata: dict[str, Any]
     release: bytes = b""
     """The file that students get."""
@@ -109,18 +113,18 @@ class Template:
     """The notebook was added after work had been handed in."""
 
     @cached_property
-    def by_grade_id(self) -> dict[str, Slot]:
+    def by_grade_id(self) -> dict[str, SourceCell]:
         """The slots under every grade id that they have or have had."""
-        former = {old: slot for slot in self.slots for old in slot.former_ids}
-        return former | {slot.grade_id: slot for slot in self.slots if slot.grade_id}
+        former = {old: cell for cell in self.cells for old in cell.former_ids}
+        return former | {cell.grade_id: cell for cell in self.cells if cell.grade_id}
 
     @cached_property
     def answer_names(self) -> list[str]:
-        return [name for slot in self.slots for name in slot.names]
+        return [name for cell in self.cells for name in cell.names]
 
     @cached_property
-    def scored(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.points is not None]
+    def scored(self) -> list[SourceCell]:
+        return [cell for cell in self.cells if cell.points is not None]
 
     def question_of(self, grade_id: str) -> str:
         """`cost` for `cost-hidden` and its siblings; otherwise a cell is its own question."""
@@ -130,19 +134,19 @@ class Template:
 
     @cached_property
     def _grade_ids(self) -> set[str]:
-        return {slot.grade_id for slot in self.slots}
+        return {cell.grade_id for cell in self.cells}
 
     @cached_property
-    def questions(self) -> dict[str, list[Slot]]:
+    def questions(self) -> dict[str, list[SourceCell]]:
         """The scored cells of each question that carries points."""
-        found: dict[str, list[Slot]] = {}
-        for slot in self.scored:
-            found.setdefault(self.question_of(slot.grade_id), []).append(slot)
-        return {name: slots for name, slots in found.items() if any(s.points for s in slots)}
+        found: dict[str, list[SourceCell]] = {}
+        for cell in self.scored:
+            found.setdefault(self.question_of(cell.grade_id), []).append(cell)
+        return {name: cells for name, cells in found.items() if any(s.points for s in cells)}
 
     @property
     def points(self) -> float:
-        return sum(slot.points or 0 for slot in self.scored)
+        return sum(cell.points or 0 for cell in self.scored)
 
     def notebook(self, cells: list[Cell]) -> Notebook:
         return {"cells": cells, "metadata": self.metadata, "nbformat": 4, "nbformat_minor": 5}
@@ -150,17 +154,20 @@ class Template:
     def filled_in(self, answers: dict[str, str]) -> Notebook:
         """The released notebook with these answers, by grade id."""
         cells = []
-        for slot in self.slots:
-            cell = {**slot.cell, "source": answers.get(slot.grade_id, slot.released)}
-            if slot.checksum:
-                options = {**slot.options, "checksum": slot.checksum}
+        for original in self.cells:
+            cell = {
+                **original.stored,
+                "source": answers.get(original.grade_id, original.released),
+            }
+            if original.checksum:
+                options = {**original.options, "checksum": original.checksum}
                 cell["metadata"] = {**cell["metadata"], "nbgrader": options}
             cells.append(cell)
         return self.notebook(cells)
 
     @property
     def key(self) -> dict[str, str]:
-        return {slot.grade_id: slot.key for slot in self.slots if slot.role is Role.ANSWER}
+        return {cell.grade_id: cell.key for cell in self.cells if cell.role is Role.ANSWER}
 
 
 @dataclass(frozen=True)
@@ -189,11 +196,6 @@ class Assignment:
     @property
     def points(self) -> float:
         return sum(template.points for template in self.templates)
-
-    def trusted(self) -> "Assignment":
-        """For running only the course's own code, which needs no sandbox where there is none."""
-        sandbox = self.limits.sandbox and policy.missing() is None and policy.has_landlock()
-        return replace(self, limits=replace(self.limits, sandbox=sandbox, container=False))
 
     def without_notebooks(self, release: Mapping[str, bytes]) -> dict[str, bytes]:
         notebooks = {f"{template.name}.ipynb" for template in self.templates}

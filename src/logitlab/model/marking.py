@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from logitlab.model.assignment import Role, Slot, Template
+from logitlab.model.assignment import Role, SourceCell, Template
 from logitlab.model.rubric import Rubric, split_rubric
 
 DELIMITER = re.compile(r"(?m)^[^\w\n]*(BEGIN|END) (SOLUTION|MARK SCHEME)[^\w\n]*$\n?")
@@ -42,32 +42,32 @@ class Part:
 
     template: Template
     name: str
-    slots: tuple[Slot, ...]
+    cells: tuple[SourceCell, ...]
 
     @property
     def id(self) -> str:
-        return self.slots[0].grade_id
+        return self.cells[0].grade_id
 
     @property
     def is_tested(self) -> bool:
-        return self.slots[0].is_test
+        return self.cells[0].is_test
 
     @property
     def points(self) -> float:
-        return sum(slot.points or 0 for slot in self.slots)
+        return sum(cell.points or 0 for cell in self.cells)
 
     @cached_property
-    def home(self) -> Slot | None:
+    def home(self) -> SourceCell | None:
         """The cell that holds the answer and takes the comment."""
         if not self.is_tested:
-            return self.slots[0]
-        above = self.template.slots[: self.template.slots.index(self.slots[0])]
-        answers = [slot for slot in reversed(above) if slot.role is Role.ANSWER and slot.is_code]
-        words = set(re.findall(r"\w+", " ".join(slot.cell["source"] for slot in self.slots)))
+            return self.cells[0]
+        above = self.template.cells[: self.template.cells.index(self.cells[0])]
+        answers = [cell for cell in reversed(above) if cell.role is Role.ANSWER and cell.is_code]
+        words = set(re.findall(r"\w+", " ".join(cell.source for cell in self.cells)))
         for is_it in (
-            lambda slot: slot.grade_id == self.name,
-            lambda slot: f"def {self.name}(" in slot.released,
-            lambda slot: words.intersection(slot.names),
+            lambda cell: cell.grade_id == self.name,
+            lambda cell: f"def {self.name}(" in cell.released,
+            lambda cell: words.intersection(cell.names),
         ):
             if found := next(filter(is_it, answers), None):
                 return found
@@ -79,11 +79,11 @@ class Part:
         return self.is_tested and not (home and home.grade_id == self.name and not home.points)
 
     @cached_property
-    def prompt(self) -> Slot | None:
+    def prompt(self) -> SourceCell | None:
         """The cell that asks the question."""
         if self.home is None or self.home.is_task:
             return self.home
-        above = self.template.slots[: self.template.slots.index(self.home)]
+        above = self.template.cells[: self.template.cells.index(self.home)]
         texts = (s for s in reversed(above) if not s.is_code and s.role is not Role.ANSWER)
         return next(texts, None)
 
@@ -101,7 +101,7 @@ class Part:
     @property
     def written_rubric(self) -> Rubric:
         """The one in the source notebook."""
-        return Rubric() if self.is_tested else split_rubric(self.slots[0].key)[1]
+        return Rubric() if self.is_tested else split_rubric(self.cells[0].key)[1]
 
     def excerpt(self, source: str) -> str:
         """Of a class, only the method that this part is about."""
@@ -115,11 +115,11 @@ class Part:
 
 
 def parts_of(template: Template) -> list[Part]:
-    tests: dict[str, list[Slot]] = {}
-    for slot in template.scored:
-        if slot.is_test:
-            tests.setdefault(template.question_of(slot.grade_id), []).append(slot)
+    tests: dict[str, list[SourceCell]] = {}
+    for cell in template.scored:
+        if cell.is_test:
+            tests.setdefault(template.question_of(cell.grade_id), []).append(cell)
     written = [Part(template, s.grade_id, (s,)) for s in template.scored if not s.is_test]
     # A test that carries points comes first, since the part takes its id from it.
-    ordered = {name: sorted(slots, key=lambda s: not s.points) for name, slots in tests.items()}
-    return written + [Part(template, name, tuple(slots)) for name, slots in ordered.items()]
+    ordered = {name: sorted(cells, key=lambda s: not s.points) for name, cells in tests.items()}
+    return written + [Part(template, name, tuple(cells)) for name, cells in ordered.items()]

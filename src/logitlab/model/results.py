@@ -82,7 +82,7 @@ class GradedNotebook:
 
 
 @dataclass
-class Rehearsed:
+class CheckedMistake:
     """What the visible checks made of one known mistake."""
 
     question: str
@@ -112,7 +112,7 @@ class Outcome:
     """The problem lay in the grader, so the next run tries again."""
     traceback: str = ""
     """Where the grader failed. It may quote anything, so it is shown only to staff."""
-    rehearsal: list[Rehearsed] = field(default_factory=list)
+    rehearsal: list[CheckedMistake] = field(default_factory=list)
     supplies: Supplies = field(default_factory=Supplies)
     refusal: str = ""
     """Why the worker will grade nothing at all."""

@@ -172,9 +172,9 @@ class Standing:
         """One mark for each question. A cell that is worth nothing counts if it got something."""
         marks = self.marks.get(template.name, {})
         groups: dict[str, list[Mark]] = {}
-        for slot in template.scored:
-            mark = marks.get(slot.grade_id) or Mark(slot.points or 0, slot.is_test)
-            groups.setdefault(template.question_of(slot.grade_id), []).append(mark)
+        for cell in template.scored:
+            mark = marks.get(cell.grade_id) or Mark(cell.points or 0, cell.is_test)
+            groups.setdefault(template.question_of(cell.grade_id), []).append(mark)
         return {
             name: _added_up(group)
             for name, group in groups.items()

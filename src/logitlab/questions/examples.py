@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.grading.proxies import Proxy
+from logitlab.grading.judge.proxies import Proxy
 from logitlab.questions import tables
 from logitlab.questions.compare import as_numbers
 from logitlab.questions.faults import Fault

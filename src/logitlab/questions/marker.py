@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from logitlab.grading.judge import JUDGE_NAME
+from logitlab.grading.judge.cells import JUDGE_NAME
 from logitlab.model.results import Finding, Obstacle
+from logitlab.questions.hosts import Kernel, TestHost, quietly
 from logitlab.questions.loading import load_checks, questions_in
 from logitlab.questions.question import Diagnosis, Question, Result
-from logitlab.questions.rehearsal import rehearse
 from logitlab.questions.reporting import CHANGES_ITS_ARGUMENT, NOT_JUDGED, Reporter
 from logitlab.questions.trials import Trials
-from logitlab.questions.venue import Kernel, Venue, quietly
+from logitlab.questions.visible_checks import rehearse
 
 _KEPT_AS = "__marker__"
 _BEYOND_THE_SANDBOX = {
@@ -37,7 +37,7 @@ class Marker:
     that as partial credit, so the cell must end with a check.
     """
 
-    def __init__(self, checks: ModuleType, venue: Venue) -> None:
+    def __init__(self, checks: ModuleType, venue: TestHost) -> None:
         self.checks = checks
         """The assignment's module under `checks/`, for a test cell to take inputs from."""
         self._questions, self._venue = questions_in(checks), venue

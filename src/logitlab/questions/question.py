@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from logitlab.grading.proxies import CallableProxy, call_each
+from logitlab.grading.judge.proxies import CallableProxy, call_each
 from logitlab.questions import tables
 from logitlab.questions.compare import Close
 from logitlab.questions.faults import Fault, Mismatch

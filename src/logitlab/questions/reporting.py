@@ -8,10 +8,10 @@ from logitlab.model.results import NOT_ANSWERED, Finding, Obstacle
 from logitlab.questions.diagnose import diagnose, facts, signature
 from logitlab.questions.errors import meaning
 from logitlab.questions.examples import error_text, example_text
+from logitlab.questions.hosts import quietly
 from logitlab.questions.question import Case, Diagnosis, Question, Result, Variable
 from logitlab.questions.sizes import sizes_of, variations
 from logitlab.questions.trials import Trial, Trials
-from logitlab.questions.venue import quietly
 from logitlab.wire.failures import describe
 
 CHANGES_ITS_ARGUMENT = "changes its argument"

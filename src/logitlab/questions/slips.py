@@ -48,21 +48,23 @@ class _Numbers:
 
     def flat(self, results: list[Result]) -> Vector | None:
         """None unless every result is made of finite numbers, as many as the key's."""
-        pieces = []
+        submitted_cells = []
         for result, expected, counts in zip(results, self._expected, self.counts, strict=True):
             is_split = isinstance(expected, tuple) and isinstance(result.value, tuple | list)
             parts = [as_numbers(part) for part in (result.value if is_split else [result.value])]
             if result.error or [None if p is None else p.size for p in parts] != counts:
                 return None
-            pieces += [part.ravel() for part in parts]
-        vector = np.concatenate(pieces)
+            submitted_cells += [part.ravel() for part in parts]
+        vector = np.concatenate(submitted_cells)
         return vector if np.isfinite(vector).all() else None
 
     def results(self, vector: Vector) -> list[Result]:
-        pieces = iter(np.split(vector, np.cumsum([n for counts in self.counts for n in counts])))
+        submitted_cells = iter(
+            np.split(vector, np.cumsum([n for counts in self.counts for n in counts]))
+        )
         found = []
         for expected, shapes in zip(self._expected, self._shapes, strict=True):
-            parts = tuple(next(pieces).reshape(shape) for shape in shapes)
+            parts = tuple(next(submitted_cells).reshape(shape) for shape in shapes)
             found.append(Result(parts if isinstance(expected, tuple) else parts[0]))
         return found
 

@@ -8,8 +8,8 @@ from typing import Any
 from logitlab.grading.process import Stopped
 from logitlab.questions.faults import Fault
 from logitlab.questions.forms import in_their_form
+from logitlab.questions.hosts import TestHost
 from logitlab.questions.question import Case, Question, Result
-from logitlab.questions.venue import Venue
 
 StandIns = dict[str, Callable[..., Any]]
 
@@ -47,7 +47,7 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, questions: dict[str, Question], venue: Venue) -> None:
+    def __init__(self, questions: dict[str, Question], venue: TestHost) -> None:
         self.questions, self.venue = questions, venue
         self._trials: dict[str, Trial] = {}
         self._suited: dict[tuple[object, str], bool] = {}

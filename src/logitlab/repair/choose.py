@@ -10,11 +10,11 @@ from pathlib import PurePosixPath
 from logitlab.files import digest
 from logitlab.model.assignment import Assignment, Template
 from logitlab.model.results import NotGraded
-from logitlab.repair.code import binds, definitions, squeezed
+from logitlab.pysource.names import binds, definitions, squeezed
 from logitlab.repair.elsewhere import doubts_from_files
 from logitlab.repair.pictures import attach_pictures
-from logitlab.repair.reading import Piece, read_pieces
-from logitlab.repair.rebuild import Rebuilt, rebuild
+from logitlab.repair.reading import SubmittedCell, read_cells
+from logitlab.repair.rebuild import MergedNotebook, rebuild
 
 MAX_NOTEBOOKS = 50
 _DISTINCTIVE_LENGTH = 30
@@ -25,7 +25,7 @@ _NUMBERED = re.compile(r"(?<=[^/])(-\d{1,2}| ?\(\d{1,2}\))(?=\.\w+$)")
 class _Pile:
     """The files of a submission, sorted by the notebook that each is a copy of."""
 
-    attempts: dict[str, dict[str, Rebuilt]] = field(default_factory=dict)
+    attempts: dict[str, dict[str, MergedNotebook]] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
     foreign: list[str] = field(default_factory=list)
 
@@ -73,31 +73,31 @@ def landmarks(template: Template) -> frozenset[str]:
     """What a copy of this notebook can be known by, whatever else has happened to it."""
     marks = {f"name {name}" for name in template.answer_names}
     marks |= {f"id {grade_id}" for grade_id in template.by_grade_id}
-    for slot in template.slots:
-        marks |= _marks(Piece(slot.released, "markdown", slot.grade_id))
+    for original in template.cells:
+        marks |= _marks(SubmittedCell(original.released, "markdown", original.grade_id))
     return frozenset(marks)
 
 
 def marks_of_file(content: bytes) -> frozenset[str]:
     """The landmarks of another assignment's notebook, if it can be read."""
     try:
-        pieces = read_pieces("", content)
+        cells = read_cells("", content)
     except NotGraded:
         return frozenset()
-    asked = {f"name {n}" for p in pieces if p.kind == "code" for n in definitions(p.source)}
-    return frozenset(asked.union(*(_marks(replace(p, kind="markdown")) for p in pieces)))
+    asked = {f"name {n}" for p in cells if p.kind == "code" for n in definitions(p.source)}
+    return frozenset(asked.union(*(_marks(replace(p, kind="markdown")) for p in cells)))
 
 
-def _marks(piece: Piece) -> set[str]:
-    marks = {f"name {name}" for name in binds(piece.source)} if piece.kind == "code" else set()
-    if piece.grade_id:
-        marks.add(f"id {piece.grade_id}")
-    if len(text := squeezed(piece.source)) >= _DISTINCTIVE_LENGTH:
+def _marks(cell: SubmittedCell) -> set[str]:
+    marks = {f"name {name}" for name in binds(cell.source)} if cell.kind == "code" else set()
+    if cell.grade_id:
+        marks.add(f"id {cell.grade_id}")
+    if len(text := squeezed(cell.source)) >= _DISTINCTIVE_LENGTH:
         marks.add(f"text {digest(text)}")
     return marks
 
 
-def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[Rebuilt]:
+def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[MergedNotebook]:
     """Each of the assignment's notebooks, rebuilt from the right file."""
     pile = _sort(assignment, files)
     problems = [*pile.unreadable.values(), *pile.foreign]
@@ -111,23 +111,23 @@ def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[Rebuilt]:
             raise NotGraded("; ".join(problems))
         if attempts:
             name = _fullest(attempts, expected)
-            rebuilt = attempts[name]
+            merged = attempts[name]
             notes = [f"{problem}, so it was set aside." for problem in problems]
             notes += [f"{other} adds nothing to {name}." for other in attempts if other != name]
             if name != expected and name.removesuffix(".ipynb") not in template.former_names:
                 notes.append(f"{name} was graded as {expected}.")
-            rebuilt.repairs[:0] = notes
+            merged.repairs[:0] = notes
         else:
-            rebuilt = rebuild(template, [])
-            rebuilt.is_missing = True
-            rebuilt.repairs = [f"{expected} was not handed in, so it earns no points."]
+            merged = rebuild(template, [])
+            merged.is_missing = True
+            merged.repairs = [f"{expected} was not handed in, so it earns no points."]
             if template.added_late:
                 reason = f"{expected} was added after work had been handed in, so a marker decides."
-                rebuilt.doubts = {slot.grade_id: reason for slot in template.scored if slot.points}
-        rebuilt.doubts |= doubts_from_files(
-            template, rebuilt.blank, _other_files(assignment, files)
-        )
-        chosen.append(rebuilt)
+                merged.doubts = {
+                    original.grade_id: reason for original in template.scored if original.points
+                }
+        merged.doubts |= doubts_from_files(template, merged.blank, _other_files(assignment, files))
+        chosen.append(merged)
     return chosen
 
 
@@ -149,14 +149,14 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
     pile, own = _Pile(), own_files(assignment, files)
     for name, content in sorted(notebooks.items()):
         try:
-            pieces = read_pieces(name, content)
+            cells = read_cells(name, content)
         except NotGraded as problem:
             pile.unreadable[name] = str(problem)
             continue
-        marks = [_marks(piece) for piece in pieces]
-        for piece in pieces:
-            if piece.kind == "markdown":
-                attach_pictures(piece, posixpath.dirname(name), own)
+        marks = [_marks(cell) for cell in cells]
+        for cell in cells:
+            if cell.kind == "markdown":
+                attach_pictures(cell, posixpath.dirname(name), own)
 
         def fit(known: frozenset[str], marks: list[set[str]] = marks) -> int:
             return sum(len(found & known) for found in marks)
@@ -164,14 +164,14 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
         fits = {t.name: fit(landmarks(t)) for t in assignment.templates}
         best = max(assignment.templates, key=lambda t: (fits[t.name], f"{t.name}.ipynb" == name))
         rival = max(assignment.others, key=lambda other: fit(assignment.others[other]), default="")
-        strangers = {f"id {p.grade_id}" for p in pieces if p.grade_id}
+        strangers = {f"id {p.grade_id}" for p in cells if p.grade_id}
         strangers -= landmarks(best)
         if rival and _is_theirs(fit, assignment.others[rival], landmarks(best)):
             pile.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
         elif (fits[best.name] == 0 and landmarks(best)) or len(strangers) > fits[best.name]:
             pile.foreign.append(f"{name} is not a notebook of {assignment.name}")
         else:
-            pile.attempts.setdefault(best.name, {})[name] = rebuild(best, pieces)
+            pile.attempts.setdefault(best.name, {})[name] = rebuild(best, cells)
     return pile
 
 
@@ -182,7 +182,7 @@ def _is_theirs(
     return fit(theirs - ours) > fit(ours - theirs) + fit(ours & theirs) / 2
 
 
-def _fullest(attempts: dict[str, Rebuilt], expected: str) -> str:
+def _fullest(attempts: dict[str, MergedNotebook], expected: str) -> str:
     """The file that has every answer found in any of the others."""
     everything = set().union(*(attempt.work for attempt in attempts.values()))
     complete = [name for name, attempt in attempts.items() if attempt.work == everything]

@@ -8,11 +8,11 @@ from dataclasses import replace
 from rapidfuzz import fuzz
 
 from logitlab.model.assignment import MADE_UP_ID, Role, Template
-from logitlab.repair.code import binds, definitions, is_stub, squeezed, unfenced
-from logitlab.repair.reading import Piece
-from logitlab.sandbox.statements import Import, parse
+from logitlab.pysource.names import binds, definitions, is_stub, squeezed, unfenced
+from logitlab.pysource.parsing import Import, parse
+from logitlab.repair.reading import SubmittedCell
 
-Claims = dict[Piece, int | None]
+Claims = dict[SubmittedCell, int | None]
 """Submitted cells in their order, each with the position of its slot if it has one."""
 
 _MAX_FRAGMENTS = 12
@@ -20,18 +20,18 @@ _FRAGMENT_LENGTH = 20
 _SIMILAR = 85
 
 
-def identify(template: Template, pieces: list[Piece], repairs: list[str]) -> Claims:
+def identify(template: Template, cells: list[SubmittedCell], repairs: list[str]) -> Claims:
     """Match cells by id, then by text. Cells that were retyped or cut in two are mended first."""
-    by_cell_id = {slot.cell["id"]: i for i, slot in enumerate(template.slots)}
-    by_grade_id = {name: by_cell_id[s.cell["id"]] for name, s in template.by_grade_id.items()}
-    claims = {p: by_grade_id.get(p.grade_id, by_cell_id.get(p.cell_id)) for p in pieces}
-    for piece in pieces:  # Jupyter's own id outlasts a renumbering; one that we made up does not.
-        if piece.cell_id in by_cell_id and not piece.cell_id.startswith(MADE_UP_ID):
-            is_ours = bool(template.slots[by_cell_id[piece.cell_id]].grade_id)
-            claims[piece] = by_cell_id[piece.cell_id] if is_ours else claims[piece]
-    has_ids = {claims[p] for p in pieces if p.grade_id}
+    by_cell_id = {original.stored["id"]: i for i, original in enumerate(template.cells)}
+    by_grade_id = {name: by_cell_id[s.stored["id"]] for name, s in template.by_grade_id.items()}
+    claims = {p: by_grade_id.get(p.grade_id, by_cell_id.get(p.cell_id)) for p in cells}
+    for cell in cells:  # Jupyter's own id outlasts a renumbering; one that we made up does not.
+        if cell.cell_id in by_cell_id and not cell.cell_id.startswith(MADE_UP_ID):
+            is_ours = bool(template.cells[by_cell_id[cell.cell_id]].grade_id)
+            claims[cell] = by_cell_id[cell.cell_id] if is_ours else claims[cell]
+    has_ids = {claims[p] for p in cells if p.grade_id}
     if any(
-        i is not None and template.slots[i].grade_id and i not in has_ids for i in claims.values()
+        i is not None and template.cells[i].grade_id and i not in has_ids for i in claims.values()
     ):
         repairs.append("Some cells had lost their nbgrader metadata, which was put back.")
     _match_text(template, claims, repairs)
@@ -40,14 +40,14 @@ def identify(template: Template, pieces: list[Piece], repairs: list[str]) -> Cla
 
 
 def _match_text(template: Template, claims: Claims, repairs: list[str]) -> None:
-    strays = [piece for piece, slot in claims.items() if slot is None and piece.source.strip()]
+    strays = [cell for cell, original in claims.items() if original is None and cell.source.strip()]
     if not strays:
         return
-    texts = [squeezed(slot.released) for slot in template.slots]
-    fixed = [i for i, slot in enumerate(template.slots) if slot.role is not Role.ANSWER]
+    texts = [squeezed(original.released) for original in template.cells]
+    fixed = [i for i, original in enumerate(template.cells) if original.role is not Role.ANSWER]
     taken, found = set(claims.values()), False
-    for piece in strays:
-        text = squeezed(piece.source)
+    for cell in strays:
+        text = squeezed(cell.source)
         same = [i for i, other in enumerate(texts) if other == text]
         free = [i for i in fixed if i not in taken and len(texts[i]) >= _FRAGMENT_LENGTH]
         match: int | None
@@ -62,13 +62,13 @@ def _match_text(template: Template, claims: Claims, repairs: list[str]) -> None:
             part_of = (
                 i
                 for i in fixed
-                if len(text) >= _FRAGMENT_LENGTH and not template.slots[i].is_code
+                if len(text) >= _FRAGMENT_LENGTH and not template.cells[i].is_code
                 if text in texts[i]
             )
             match = next(like, next(part_of, None))
         if match is not None:
-            found |= match not in taken and bool(template.slots[match].grade_id)
-            claims[piece] = match
+            found |= match not in taken and bool(template.cells[match].grade_id)
+            claims[cell] = match
             taken.add(match)
     _match_statements(template, claims)
     if found:
@@ -77,21 +77,21 @@ def _match_text(template: Template, claims: Claims, repairs: list[str]) -> None:
 
 def _match_statements(template: Template, claims: Claims) -> None:
     """An unlocked cell that was edited is known by its place and by a statement that it kept."""
-    pieces = list(claims)
-    for index, slot in enumerate(template.slots):
-        if slot.role is not Role.FREE or not slot.is_code or index in claims.values():
+    cells = list(claims)
+    for index, original in enumerate(template.cells):
+        if original.role is not Role.FREE or not original.is_code or index in claims.values():
             continue
         # Blank answers are all alike, so they say nothing of where a cell stands.
-        above = {i for i in range(index) if template.slots[i].role is not Role.ANSWER}
-        start = max((n + 1 for n, p in enumerate(pieces) if claims[p] in above), default=0)
-        foreign = set(template.answer_names) - binds(slot.released)
-        below = set(range(index, len(template.slots)))
-        for piece in (p for p in pieces[start:] if claims[p] is None or claims[p] in below):
-            if claims[piece] is not None:
+        above = {i for i in range(index) if template.cells[i].role is not Role.ANSWER}
+        start = max((n + 1 for n, p in enumerate(cells) if claims[p] in above), default=0)
+        foreign = set(template.answer_names) - binds(original.released)
+        below = set(range(index, len(template.cells)))
+        for cell in (p for p in cells[start:] if claims[p] is None or claims[p] in below):
+            if claims[cell] is not None:
                 break
-            is_alike = _outlines(piece.source) & _outlines(slot.released)
-            if piece.kind == "code" and is_alike and not binds(piece.source) & foreign:
-                claims[piece] = index
+            is_alike = _outlines(cell.source) & _outlines(original.released)
+            if cell.kind == "code" and is_alike and not binds(cell.source) & foreign:
+                claims[cell] = index
                 break
 
 
@@ -106,38 +106,42 @@ def _retype(template: Template, claims: Claims, repairs: list[str]) -> None:
     defined = set().union(*(_answered(p.source) for p in claims if p.kind == "code"))
     wanted = set(template.answer_names) - defined
     _retype_fragments(list(claims), wanted)
-    for piece, index in claims.items():
-        slot = template.slots[index] if index is not None else None
-        if slot and not slot.is_code:
+    for cell, index in claims.items():
+        original = template.cells[index] if index is not None else None
+        if original and not original.is_code:
             kind = "markdown"
-        elif piece.kind == "code" or not (slot or any(name in piece.source for name in wanted)):
+        elif cell.kind == "code" or not (original or any(name in cell.source for name in wanted)):
             continue
         else:
-            code = unfenced(piece.source)
+            code = unfenced(cell.source)
             names = _answered(code) & set(template.answer_names)
-            if not (names & wanted or (slot and not names)):
-                claims[piece] = None
+            if not (names & wanted or (original and not names)):
+                claims[cell] = None
                 continue
-            kind, piece.source = "code", code
-        if piece.kind != kind:
-            piece.kind = kind
-            label = f"The cell `{slot.grade_id}`" if slot and slot.grade_id else _label(piece)
+            kind, cell.source = "code", code
+        if cell.kind != kind:
+            cell.kind = kind
+            label = (
+                f"The cell `{original.grade_id}`"
+                if original and original.grade_id
+                else _label(cell)
+            )
             repairs.append(f"{label} had the wrong type and was made a {kind} cell.")
 
 
-def _retype_fragments(pieces: list[Piece], wanted: set[str]) -> None:
+def _retype_fragments(cells: list[SubmittedCell], wanted: set[str]) -> None:
     """Make code of the parts of an answer that was both cut up and turned into text."""
-    for start, piece in enumerate(pieces):
-        if any(name in piece.source for name in wanted):
-            following = pieces[start + 1 : start + _MAX_FRAGMENTS]
-            group = [piece, *itertools.takewhile(lambda p: _continues(p.source), following)]
+    for start, cell in enumerate(cells):
+        if any(name in cell.source for name in wanted):
+            following = cells[start + 1 : start + _MAX_FRAGMENTS]
+            group = [cell, *itertools.takewhile(lambda p: _continues(p.source), following)]
             if len(group) > 1 and _answered("\n".join(part.source for part in group)) & wanted:
                 for part in group:
                     part.kind = "code"
 
 
-def _label(piece: Piece) -> str:
-    first = next((line.strip() for line in piece.source.split("\n") if line.strip()), "")
+def _label(cell: SubmittedCell) -> str:
+    first = next((line.strip() for line in cell.source.split("\n") if line.strip()), "")
     return f"The cell that begins `{first[:40].replace('`', '')}`"
 
 
@@ -147,31 +151,31 @@ def _answered(source: str) -> set[str]:
 
 def _join(claims: Claims, repairs: list[str]) -> Claims:
     """Join code cells that are Python together but not apart."""
-    pieces = list(claims)
+    cells = list(claims)
     joined: Claims = {}
     start = 0
-    while start < len(pieces):
-        group = _longest_whole(pieces[start : start + _MAX_FRAGMENTS])
-        piece = group[0]
+    while start < len(cells):
+        group = _longest_whole(cells[start : start + _MAX_FRAGMENTS])
+        cell = group[0]
         if len(group) > 1:
-            piece = replace(piece, source="\n".join(part.source for part in group))
-            label = _label(piece)
+            cell = replace(cell, source="\n".join(part.source for part in group))
+            label = _label(cell)
             repairs.append(f"{label} had been split into {len(group)}, and was joined again.")
-        joined[piece] = next((claims[p] for p in group if claims[p] is not None), None)
+        joined[cell] = next((claims[p] for p in group if claims[p] is not None), None)
         start += len(group)
     return joined
 
 
-def _longest_whole(pieces: list[Piece]) -> list[Piece]:
+def _longest_whole(cells: list[SubmittedCell]) -> list[SubmittedCell]:
     best, text = 1, ""
     is_whole = False
-    for count, piece in enumerate(pieces, start=1):
-        if piece.kind != "code" or (is_whole and not _continues(piece.source)):
+    for count, cell in enumerate(cells, start=1):
+        if cell.kind != "code" or (is_whole and not _continues(cell.source)):
             break
-        text += ("\n" if count > 1 else "") + piece.source
+        text += ("\n" if count > 1 else "") + cell.source
         if is_whole := not parse(text).errors:
             best = count
-    return pieces[:best]
+    return cells[:best]
 
 
 def _continues(source: str) -> bool:

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from logitlab.repair.code import assigned, binds, needs, without
-from logitlab.repair.rebuild import Placed
-from logitlab.sandbox.cells import CellRequest
-from logitlab.sandbox.statements import Definition, Import, bound_names, parse
+from logitlab.kernel.cells import CellRequest
+from logitlab.pysource.names import assigned, binds, needs, without
+from logitlab.pysource.parsing import Definition, Import, bound_names, parse
+from logitlab.repair.rebuild import MergedCell
 
 _ALTERS = {*dir(list), *dir(dict), *dir(set), "fill"} - {
     *dir(tuple),
@@ -23,13 +23,17 @@ _CHANGES_ANYTHING = re.compile(
 )
 
 
-def is_disturbed(cells: list[Placed], answers: list[str]) -> bool:
+def is_disturbed(cells: list[MergedCell], answers: list[str]) -> bool:
     """Whether the student binds a name that is bound elsewhere too, and that something reads."""
     code = [cell for cell in cells if cell.is_code]
     own = [cell.source for cell in code if cell.is_own]
     if any(_CHANGES_ANYTHING.search(source) for source in own):
         return True
-    tests = [cell.source for cell in code if cell.slot and cell.slot.is_test and cell.slot.points]
+    tests = [
+        cell.source
+        for cell in code
+        if cell.original and cell.original.is_test and cell.original.points
+    ]
     read = set(answers).union(*(_read_by_functions(c.source) for c in code), *map(needs, tests))
     bindings = Counter(binding for cell in code for binding in _bindings(cell.source))
     ways = Counter(name for name, _ in bindings)
@@ -37,7 +41,7 @@ def is_disturbed(cells: list[Placed], answers: list[str]) -> bool:
     return any(ways[name] > 1 or hasattr(builtins, name) for name in theirs & read)
 
 
-def takes_a_given_name(cells: list[Placed], answers: list[str]) -> bool:
+def takes_a_given_name(cells: list[MergedCell], answers: list[str]) -> bool:
     """Whether a helper of the student's has a name that another of their cells may want back."""
     code = [cell for cell in cells if cell.is_code]
     given = set(vars(builtins)).union(*(binds(cell.source) for cell in code if not cell.is_own))
@@ -84,16 +88,16 @@ def _read_at_top(source: str) -> frozenset[str]:
     return frozenset(found | needs(source))
 
 
-def without_alterations(cells: list[Placed], answers: list[str]) -> list[Placed] | None:
+def without_alterations(cells: list[MergedCell], answers: list[str]) -> list[MergedCell] | None:
     """The cells without what the student's own do to an object that an answer above them uses."""
     used, found, is_altered = set[str](), [], False
     for cell in cells:
-        is_scratch = cell.is_own and cell.is_code and not (cell.slot and cell.slot.names)
+        is_scratch = cell.is_own and cell.is_code and not (cell.original and cell.original.names)
         statements = parse(cell.source).body if is_scratch else ()
         altering = [statement for statement in statements if _altered_by(statement) & used]
-        if cell.piece and altering:
-            piece = replace(cell.piece, source=without(cell.source, altering))
-            cell, is_altered = replace(cell, piece=piece), True
+        if cell.submitted and altering:
+            submitted = replace(cell.submitted, source=without(cell.source, altering))
+            cell, is_altered = replace(cell, submitted=submitted), True
         if cell.is_own and cell.is_code:
             used |= _read_by_functions(cell.source) | (binds(cell.source) & set(answers))
         found.append(cell)

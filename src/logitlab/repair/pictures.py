@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 
 from logitlab.model import inert
-from logitlab.repair.reading import Piece
+from logitlab.repair.reading import SubmittedCell
 
 _MAX_BYTES = 20 << 20
 _PICTURE = re.compile(
@@ -18,7 +18,7 @@ _PICTURE = re.compile(
 )
 
 
-def attach_pictures(piece: Piece, folder: str, files: Mapping[str, bytes]) -> None:
+def attach_pictures(cell: SubmittedCell, folder: str, files: Mapping[str, bytes]) -> None:
     """`folder` is the notebook's, among the student's `files`."""
     room = _MAX_BYTES
 
@@ -31,11 +31,11 @@ def attach_pictures(piece: Piece, folder: str, files: Mapping[str, bytes]) -> No
         if not bundle:
             return match[0]
         room -= sum(map(len, bundle.values()))
-        name = f"picture-{len(piece.attachments) + 1}"
-        piece.attachments[name] = bundle
+        name = f"picture-{len(cell.attachments) + 1}"
+        cell.attachments[name] = bundle
         return f"![picture](attachment:{name})"
 
-    piece.source = _PICTURE.sub(attach, piece.source)
+    cell.source = _PICTURE.sub(attach, cell.source)
 
 
 def _bundle(address: str, folder: str, files: Mapping[str, bytes]) -> dict[str, str]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from logitlab.model import inert
 from logitlab.model.assignment import FILES_CELL
+from logitlab.model.limits import MEGABYTE
 from logitlab.model.results import NotGraded
-from logitlab.sandbox.limits import MEGABYTE
 
 MAX_NOTEBOOK_BYTES = 200 * MEGABYTE
 MAX_CELLS = 2000
@@ -20,7 +20,7 @@ _INDENT = re.compile(r"(?m)^[ \xa0]+")
 
 
 @dataclass(eq=False)
-class Piece:
+class SubmittedCell:
     """One submitted cell. Nothing in it is trusted; its ids are only hints about where it goes."""
 
     source: str
@@ -33,7 +33,7 @@ class Piece:
     """As they were handed in, unchecked."""
 
 
-def read_pieces(name: str, content: bytes) -> list[Piece]:
+def read_cells(name: str, content: bytes) -> list[SubmittedCell]:
     """The cells of a notebook. Raises `NotGraded` with the cause."""
     if not content.strip():
         raise NotGraded(f"{name} is empty")
@@ -60,22 +60,22 @@ def read_pieces(name: str, content: bytes) -> list[Piece]:
         raise NotGraded(f"{name} is not a notebook: it has no list of cells")
     if len(cells) > MAX_CELLS:
         raise NotGraded(f"{name} has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
-    pieces = [_piece(cell) for cell in cells if isinstance(cell, dict)]
-    pieces = [piece for piece in pieces if not _only_unpacks(piece)]
+    submitted_cells = [_piece(cell) for cell in cells if isinstance(cell, dict)]
+    submitted_cells = [submitted for submitted in submitted_cells if not _only_unpacks(submitted)]
     for what, limit, sizes in (
-        ("code", MAX_CODE_BYTES, (len(p.source) for p in pieces if p.kind == "code")),
-        ("text", MAX_TEXT_BYTES, (len(p.source) for p in pieces)),
+        ("code", MAX_CODE_BYTES, (len(p.source) for p in submitted_cells if p.kind == "code")),
+        ("text", MAX_TEXT_BYTES, (len(p.source) for p in submitted_cells)),
     ):
         if sum(sizes) > limit:
             raise NotGraded(f"{name} has more than the limit of {limit // MEGABYTE} MB of {what}")
-    return pieces
+    return submitted_cells
 
 
-def _only_unpacks(piece: Piece) -> bool:
+def _only_unpacks(cell: SubmittedCell) -> bool:
     """The grader has the files already. Whatever a student wrote around that code is kept."""
-    rest, count = _UNPACKING.subn("", piece.source) if FILES_CELL in piece.source else ("", 0)
+    rest, count = _UNPACKING.subn("", cell.source) if FILES_CELL in cell.source else ("", 0)
     if count:
-        piece.source, piece.outputs = rest.strip("\n"), []
+        cell.source, cell.outputs = rest.strip("\n"), []
     return bool(count) and not rest.strip()
 
 
@@ -99,12 +99,12 @@ def _text(value: Any) -> str:
     return text.encode(errors="replace").decode().replace("\r\n", "\n")
 
 
-def _piece(cell: dict[str, Any]) -> Piece:
+def _piece(cell: dict[str, Any]) -> SubmittedCell:
     metadata = _mapping(cell.get("metadata"))
     options = _mapping(metadata.get("nbgrader"))
     is_code = cell.get("cell_type") == "code"
     source = _text(cell.get("source"))
-    return Piece(
+    return SubmittedCell(
         # Code pasted from a web page is often indented with no-break spaces.
         source=_INDENT.sub(lambda m: " " * len(m[0]), source) if "\xa0" in source else source,
         kind="code" if is_code else "markdown",

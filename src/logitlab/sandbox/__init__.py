@@ -1,1 +1,1 @@
-"""The student's process: how it is started, confined and watched, and what runs inside it."""
+"""Confinement of a student's process: its policy, users, watchdog, probes and fork server."""

@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from logitlab.model.limits import Limits
 from logitlab.sandbox import users
-from logitlab.sandbox.limits import Limits
 
 _SYSTEM = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /usr/share/fonts /usr/share/zoneinfo
     /etc/ld.so.cache /etc/localtime /etc/mime.types /dev/urandom /sys/devices/system/cpu"""
@@ -66,7 +66,7 @@ def has_landlock() -> bool:
 
 
 class Policy:
-    """Rules prepared once in the warm parent, which each child then applies to itself."""
+    """Rules prepared once in the fork server, which each child then applies to itself."""
 
     def __init__(self, limits: Limits) -> None:
         self._files = _Landlock(limits) if has_landlock() else users.OwnUsers()

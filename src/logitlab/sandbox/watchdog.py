@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from logitlab.sandbox.limits import MAX_SCRATCH_FILES, MAX_THREADS, MEGABYTE, Limits
+from logitlab.model.limits import MAX_SCRATCH_FILES, MAX_THREADS, MEGABYTE, Limits
 
 INTERVAL = 0.05
 

@@ -65,7 +65,7 @@ class Marks:
         cells = db.execute(sql.select(t.cell).filter_by(notebook_id=notebook_id)).all()
         graded = {cell.name: cell.id for cell in cells if cell.type != "SolutionCell"}
         commented = {cell.name: cell.id for cell in cells if cell.type != "GradeCell"}
-        self._names = {graded[slot.grade_id]: slot.grade_id for slot in part.slots}
+        self._names = {graded[original.grade_id]: original.grade_id for original in part.cells}
         self.cell_id: str = graded[part.id]
         self._home_id = commented.get(part.home.grade_id) if part.home else None
         self._prefix = f"`{part.name}`: " if part.shares_its_home else ""

@@ -8,11 +8,11 @@ import sqlalchemy as sql
 from nbgrader.api import new_uuid
 
 from logitlab.model.assignment import Template
-from logitlab.model.notebooks import answer_digests
 from logitlab.model.results import GradedNotebook
 from logitlab.store import deadlines
 from logitlab.store import tables as t
 from logitlab.store.database import Connection, add, dump, find_id, find_or_add, load, put, rows_of
+from logitlab.store.digests import answer_digests
 from logitlab.store.outline import add_rows
 from logitlab.store.records import Record, move_comment
 from logitlab.store.scoring import blank_answers, scores_of

@@ -1,0 +1,1 @@
+"""Grading a class: finding what is stale, recording the results and writing the pages."""

@@ -1,0 +1,42 @@
+"""A student's answer to one part, as it stands in their graded notebook."""
+
+import itertools
+
+from logitlab.model.assignment import Cell, Notebook, Role, SourceCell
+from logitlab.model.marking import Part
+from logitlab.model.notebooks import grade_id, joined
+
+
+def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[Cell]:
+    """The answer's cell or, for a task, what the student wrote below it.
+
+    `with_extras` adds every cell that the student added, where an answer may have strayed.
+    """
+    template, home = part.template, part.home
+    given = {original.released for original in template.cells if original.role is Role.FREE}
+
+    def is_extra(cell: Cell) -> bool:
+        return not grade_id(cell) and "".join(cell["source"]) not in {*given, ""}
+
+    def is_next_question(cell: Cell, original: SourceCell | None) -> bool:
+        is_given = original.role is not Role.ANSWER if original else not is_extra(cell)
+        return is_given and cell["cell_type"] == "markdown" and bool(cell["source"])
+
+    cells: list[Cell] = notebook["cells"]
+    originals = [template.by_grade_id.get(grade_id(cell)) for cell in cells]
+    start = next(
+        (n for n, original in enumerate(originals) if home and original is home),
+        len(cells),
+    )
+    found: list[Cell] = cells[start : start + 1]
+    if home and home.is_task:
+        below = zip(cells[start + 1 :], originals[start + 1 :], strict=True)
+        pairs = itertools.takewhile(lambda pair: not is_next_question(*pair), below)
+        found = [
+            c for c, original in pairs if is_extra(c) or (original and original.role is Role.ANSWER)
+        ]
+    extras = [cell for cell in cells if with_extras and is_extra(cell) and cell not in found]
+    found = list(map(joined, found + extras))
+    if part.is_tested and found and not with_extras:
+        found[0]["source"] = part.excerpt(found[0]["source"])
+    return found

@@ -1,0 +1,1 @@
+"""Grading on Gradescope: the zip, the program inside it, and the results that it writes."""

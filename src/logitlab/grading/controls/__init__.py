@@ -1,0 +1,1 @@
+"""Controls, which catch a plain nbgrader test that a student's code has rigged."""

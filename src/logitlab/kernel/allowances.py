@@ -1,0 +1,68 @@
+"""Making ordinary code work within the sandbox, and recognising what cannot."""
+
+import errno
+import functools
+import os
+import shutil
+import socket
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+
+def is_refusal(error: BaseException | None) -> bool:
+    """Whether the sandbox caused this error, however a library has wrapped it."""
+    for _ in range(10):
+        if isinstance(error, PermissionError | socket.gaierror):
+            return error.errno is not None
+        error = error and (error.__cause__ or error.__context__)
+    return False
+
+
+def install() -> None:
+    """Call this once in the fork server. A child's own folder is its `HOME`."""
+    for name in ("chmod", "utime", "chown"):
+        setattr(os, name, _harmless_in_own_folder(getattr(os, name)))
+    for name in ("rename", "replace"):
+        setattr(os, name, _copying_between_folders(getattr(os, name)))
+    os.system = _no_programs  # type: ignore[assignment]
+
+
+def _harmless_in_own_folder(change: Callable[..., None]) -> Callable[..., None]:
+    """Landlock cannot tell whose mode or date is changed, so the kernel refuses them all."""
+
+    @functools.wraps(change)
+    def allowed(path: Any, *args: Any, **kwargs: Any) -> None:
+        try:
+            change(path, *args, **kwargs)
+        except PermissionError:
+            own = os.path.join(os.path.realpath(os.environ["HOME"]), "")
+            if not (isinstance(path, int) or os.path.realpath(os.fsdecode(path)).startswith(own)):
+                raise
+            os.stat(path)  # Callers count on the error for a file that is not there.
+
+    return allowed
+
+
+def _copying_between_folders(move: Callable[..., None]) -> Callable[..., None]:
+    """Before Linux 5.19, Landlock lets nothing be renamed into another folder."""
+
+    @functools.wraps(move)
+    def allowed(source: Any, target: Any, **options: Any) -> None:
+        try:
+            move(source, target, **options)
+        except OSError as error:
+            if error.errno != errno.EXDEV or options:
+                raise
+            if os.path.isdir(source):
+                shutil.copytree(source, target, dirs_exist_ok=True)
+                shutil.rmtree(source)
+            else:
+                shutil.copyfile(source, target)
+                os.unlink(source)
+
+    return allowed
+
+
+def _no_programs(command: str) -> NoReturn:
+    """The real one would only return a status, which few callers look at."""
+    raise PermissionError(errno.EPERM, "no other program can be started during grading")

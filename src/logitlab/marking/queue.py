@@ -1,0 +1,244 @@
+"""Marking one part of an assignment: its answers in piles, and saving what markers say.
+
+Nothing here takes the course's lock, so grading can go on meanwhile. Each save is one transaction,
+which first checks that the answer and its mark are as the marker saw them.
+"""
+
+import math
+import time
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+from logitlab.batch.gradebook import Gradebook
+from logitlab.errors import LogitlabError
+from logitlab.files import digest
+from logitlab.marking.answers import AnswerSummary, summary_of
+from logitlab.marking.similarity import similar_order
+from logitlab.model.assignment import Notebook
+from logitlab.model.marking import Marking, Part, parts_of
+from logitlab.model.results import NOT_ANSWERED
+from logitlab.model.rubric import Rubric
+from logitlab.store import claims
+from logitlab.store.claims import Borrower
+from logitlab.store.database import Connection
+from logitlab.store.digests import answer_digests
+from logitlab.store.marks import Entry, Marks
+from logitlab.store.rubrics import Adopted, read_rubric, save_rubric
+
+FORMGRADER = "Somebody in the formgrader"
+MAX_COMMENT = 10_000
+_FRESH_SECONDS = 5
+_ON_SCREEN = timedelta(minutes=2)
+
+
+@dataclass
+class AnswerGroup:
+    """Answers that are alike and have the same mark so far, and so are marked together."""
+
+    key: str
+    """The same for all that are alike, whatever their marks."""
+    entries: list[Entry]
+
+    @property
+    def first(self) -> Entry:
+        return self.entries[0]
+
+
+class QuestionQueues:
+    """Those of one assignment, which share the reading of its graded notebooks."""
+
+    def __init__(self, book: Gradebook) -> None:
+        self.book = book
+        self.parts = [part for template in book.assignment.templates for part in parts_of(template)]
+        self._desks: dict[Part, QuestionQueue] = {}
+        self._gists: dict[tuple[Part, str, str], AnswerSummary] = {}
+
+    def of(self, part: Part) -> "QuestionQueue":
+        if part not in self._desks:
+            self._desks[part] = QuestionQueue(self, part)
+        return self._desks[part]
+
+    def notebook(self, part: Part, entry: Entry) -> Notebook | None:
+        """None unless it holds the very answer that the gradebook means, as during a regrade."""
+        notebook = self.book.graded_notebook(entry.student, part.template.name)
+        digests = answer_digests(part.template, notebook) if notebook else {}
+        return notebook if digests.get(part.id) == entry.digests[0] else None
+
+    def gist(self, part: Part, entry: Entry) -> AnswerSummary | None:
+        key = part, entry.sheet, entry.digests[0]
+        if key not in self._gists and (notebook := self.notebook(part, entry)):
+            digests = answer_digests(part.template, notebook)
+            for other in self.parts:
+                if other is part or (other.template is part.template and not other.is_tested):
+                    self._gists[other, entry.sheet, digests[other.id]] = summary_of(other, notebook)
+        return self._gists.get(key)
+
+
+class QuestionQueue:
+    def __init__(self, desks: QuestionQueues, part: Part) -> None:
+        self.desks, self.part, self.database = desks, part, desks.book.database
+        with self.database.reading() as db:
+            self.marks = Marks(db, desks.book.id, desks.book.outline, part)
+        self._entries: dict[str, Entry] = {}
+        self._read_at = -math.inf
+        self._keys: dict[tuple[str, str, bool], str] = {}
+        self._places: dict[str, int] = {}
+
+    def rubric(self, db: Connection) -> Rubric:
+        adopted = read_rubric(db, self.marks.cell_id)
+        return adopted.rubric if adopted else self.part.written_rubric
+
+    def read(self, db: Connection, sheets: Collection[str] | None = None) -> dict[str, Entry]:
+        found = self.marks.read(db, self.rubric(db), sheets)
+        if sheets is None:
+            self._entries, self._read_at = dict(found), time.monotonic()
+        self._entries.update(found)
+        return found
+
+    def piles(self, is_fresh: bool = False) -> list[AnswerGroup]:
+        """All of them, with similar ones together. They may be a few seconds old."""
+        if is_fresh or time.monotonic() - self._read_at > _FRESH_SECONDS:
+            with self.database.reading() as db:
+                self.read(db)
+        piles = self.piled(e for e in self._entries.values() if self._needs_a_look(e))
+        if self.part.is_tested:
+            return sorted(piles, key=lambda p: (not p.first.is_doubted, -len(p.entries), p.key))
+        if any(pile.key not in self._places for pile in piles):
+            texts = {p.key: self.text(p.first) for p in sorted(piles, key=lambda pile: pile.key)}
+            keys, order = list(texts), similar_order(list(texts.values()))
+            self._places = {keys[position]: place for place, position in enumerate(order)}
+        return sorted(piles, key=lambda pile: self._places[pile.key])
+
+    def piled(self, entries: Iterable[Entry]) -> list[AnswerGroup]:
+        piles: dict[tuple[str, Marking, bool], AnswerGroup] = {}
+        for entry in entries:
+            if key := self.key(entry):
+                sort = key, entry.marking, entry.is_pending
+                piles.setdefault(sort, AnswerGroup(key, [])).entries.append(entry)
+        return list(piles.values())
+
+    def text(self, entry: Entry) -> str:
+        gist = self.desks.gist(self.part, entry)
+        return gist.text if gist else ""
+
+    def key(self, entry: Entry) -> str:
+        """It is "" for an answer whose notebook cannot be read just now."""
+        version = entry.version
+        if (known := (entry.sheet, version, entry.is_doubted)) not in self._keys:
+            causes = [finding.mistake or finding.behaviour for finding in entry.findings]
+            if entry.is_doubted or self.part.cells[0].is_task:
+                likeness = [entry.sheet, version]
+            elif self.part.is_tested and causes and all(causes):
+                likeness = [*causes, repr([mark.auto for mark in entry.marks])]
+            elif gist := self.desks.gist(self.part, entry):
+                likeness = [gist.likeness, repr([mark.auto for mark in entry.marks])]
+            else:
+                return ""
+            self._keys[known] = digest(self.part.template.name, self.part.id, *likeness)[:12]
+        return self._keys[known]
+
+    def _needs_a_look(self, entry: Entry) -> bool:
+        if entry.is_pending or entry.marking != Marking() or not self.part.is_tested:
+            return True
+        is_blank = [finding.mistake for finding in entry.findings] == [NOT_ANSWERED]
+        return entry.automatic < self.part.points and not is_blank
+
+    def is_to_do(self, entry: Entry, flagged: bool = False) -> bool:
+        """What is flagged waits for the instructor. Wrong code is to do, but holds up no grade."""
+        if flagged or entry.marking.flag:
+            return flagged and bool(entry.marking.flag)
+        return entry.is_pending or (self.part.is_tested and not entry.marking.is_marked)
+
+    def deal(
+        self,
+        to: Borrower,
+        held: list[str],
+        passed: Collection[str],
+        after: str,
+        count: int,
+        flagged: bool,
+    ) -> list[AnswerGroup]:
+        """More piles for a marker, who keeps those `held` and wants none of those `passed`."""
+        for is_fresh in (False, True):
+            piles = self.piles(is_fresh)
+            with self.database.writing() as db:
+                lent = {
+                    k for k, b in claims.read_loans(db, self.marks.cell_id).items() if b.id != to.id
+                }
+                start = next((n for n, pile in enumerate(piles) if pile.key == after), 0)
+                unwanted = {*held, *passed, *lent}
+                free = [
+                    pile
+                    for pile in piles[start:] + piles[:start]
+                    if self.is_to_do(pile.first, flagged) and pile.key not in unwanted
+                ]
+                # A newcomer starts far from the others, so that each has a run of similar answers.
+                chosen = free[len(free) // 2 if lent and not after else 0 :][:count]
+                entries = self.read(db, [entry.sheet for pile in chosen for entry in pile.entries])
+                in_order = (entries.get(e.sheet) for pile in chosen for e in pile.entries)
+                dealt = self.piled(e for e in in_order if e and self.is_to_do(e, flagged))
+                keys = [*held, *(pile.key for pile in dealt)]
+                claims.lend(db, self.marks.cell_id, to, keys, _ON_SCREEN)
+            if dealt or held or not count:
+                break
+        return dealt
+
+    def require_fit(self, marking: Marking, rubric: Rubric) -> None:
+        score, points = marking.score(rubric, self.part.points), self.part.points
+        if not (math.isfinite(score + marking.extra) and 0 <= score <= points):
+            raise LogitlabError(f"{score:g} is not between 0 and {points:g}")
+        if max(len(marking.comment), len(marking.flag)) > MAX_COMMENT:
+            raise LogitlabError(f"a comment may have at most {MAX_COMMENT:,} characters")
+        if marking.comment and not self.part.home:
+            raise LogitlabError("nbgrader has no place for a comment on this test")
+
+    def save(
+        self, db: Connection, seen: Mapping[str, str], before: Marking, after: Marking, who: str
+    ) -> dict[str, str]:
+        """Mark the answers, each `seen` in a version. Returns why any of them was not marked."""
+        self.marks.hold(db, seen)
+        rubric, entries = self.adopt(db), self.read(db, seen)
+        if set(after.items or ()) - {item.id for item in rubric.items}:
+            return dict.fromkeys(seen, "An item that you ticked has been taken out of the rubric.")
+        before, after = before.under(rubric), _tidied(after).under(rubric)
+        try:
+            self.require_fit(after, rubric)
+        except LogitlabError as error:
+            return dict.fromkeys(seen, f"The mark does not fit: {error}.")
+        refused = {}
+        for sheet, version in seen.items():
+            entry = entries.get(sheet)
+            if entry is None or entry.version != version:
+                refused[sheet] = "The answer, or its test's result, has changed since you saw it."
+                continue
+            would_settle = after.is_marked and entry.is_pending and not after.flag
+            if entry.marking == after and not would_settle:
+                continue  # It was sent twice, as after a network cut.
+            if entry.marking != before:
+                refused[sheet] = f"{self.author(entry)} has changed its mark since you saw it."
+            else:
+                self.marks.write(db, entry, after, rubric, who)
+        self.read(db, seen)
+        return refused
+
+    def adopt(self, db: Connection) -> Rubric:
+        """From the first mark on, the gradebook owns the rubric."""
+        rubric = self.rubric(db)
+        if rubric.items and read_rubric(db, self.marks.cell_id) is None:
+            save_rubric(db, self.marks.cell_id, Adopted(rubric, rubric.version))
+        return rubric
+
+    def author(self, entry: Entry) -> str:
+        record = entry.record
+        if record is None or record.manual != entry.marks[0].manual:
+            return FORMGRADER
+        return record.who if record.marking.comment == entry.marking.comment else FORMGRADER
+
+
+def _tidied(marking: Marking) -> Marking:
+    comment, flag = (
+        text.replace("\0", "").encode(errors="replace").decode().strip()
+        for text in (marking.comment, marking.flag)
+    )
+    return replace(marking, comment=comment, flag=flag)

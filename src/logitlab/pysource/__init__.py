@@ -1,0 +1,1 @@
+"""Reading Python text, however much of it is broken."""

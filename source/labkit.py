@@ -1,9 +1,10 @@
-"""Plots, visible checks and an optimiser for the notebooks. Keep this file beside the notebook.
+"""This file draws the plots and checks the answers and the fits. Keep it beside the notebook.
 
 You do not need to read it, and changes to it are not used in grading.
 """
 
 import builtins
+import contextlib
 import copy
 import csv
 import functools
@@ -13,19 +14,19 @@ import math
 import numbers
 import re
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 from numpy.polynomial.polynomial import polygrid2d
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 Array = NDArray[np.float64]
 Labels = tuple[str, str, str, str]
 """What to call the two axes, the positive class and the negative class."""
+Objective = Callable[[Array], Any]
+"""An objective takes `theta`, and returns the cost and the gradient as a pair."""
 
 _BLUE, _ORANGE, _GREEN = "#1f5fa8", "#d97706", "#1d6f42"
 
@@ -91,29 +92,154 @@ def vector(value: Any) -> Array:
     return np.asarray(value, float).ravel()
 
 
-def minimise(
-    objective: Callable[[Array], Any], X: Array, lam: float = 0, tolerance: float = 1e-7
-) -> Array:
-    """Go downhill from zero with SciPy. `objective(theta)` gives the cost and the gradient."""
-    m, n = X.shape
-    penalty = lam * (np.arange(n) > 0)
-    floor = np.diag(penalty + 1e-11 * (X * X).sum(axis=0) + 1e-30)  # Columns may repeat, or be 0.
+_OUT_OF_RANGE = 1e10
+"""This replaces a cost that overflows. BFGS can back away from it, but not from `nan` or `inf`."""
+_ITERATION_LIMIT = 1
+"""SciPy gives this status to a fit that has used all of its iterations."""
+_LARGE_SCORE = 30
+"""Beyond this score, a probability is within a few roundings of 0 or 1."""
+_LEVEL = 1e-4
+"""A fit that ends on a smaller slope than this has converged."""
+_NEARLY_LEVEL = 1e-2
+"""A fit that stalls on a smaller slope than this is unfinished, but has not failed."""
+_watched: list[list[str]] = []
+"""Each running `watching_fits` block has its list of failures here."""
 
-    def tidied(theta: Array) -> tuple[float, Array]:
-        cost, gradient = objective(theta.copy())
-        cost, gradient = number(cost), vector(gradient)
-        return (cost, gradient) if math.isfinite(cost + gradient.sum()) else (1e10, np.zeros(n))
 
-    def curvature(theta: Array) -> Any:
-        """With this, a fit takes about ten steps, whatever the scale of the features."""
-        rows = X / (2 * np.cosh(X @ theta / 2))[:, None]
-        return (rows.T @ rows + floor) / m
+def tidied(objective: Objective) -> Callable[[Array], tuple[float, Array]]:
+    """Wrap an objective so that it gives SciPy one finite number and one flat array."""
 
-    reach = {"initial_trust_radius": 100, "max_trust_radius": 1e12}
-    options = {"maxiter": 30, "gtol": tolerance, **reach}
-    with np.errstate(all="ignore"):
-        found = minimize(tidied, np.zeros(n), (), "dogleg", True, curvature, options=options)
-    return vector(found.x)
+    def for_scipy(theta: Array) -> tuple[float, Array]:
+        cost, gradient = _evaluated(objective, theta)
+        if math.isnan(cost):
+            return _OUT_OF_RANGE, np.zeros(len(theta))
+        return cost, gradient
+
+    return for_scipy
+
+
+def _evaluated(objective: Objective, theta: Array) -> tuple[float, Array]:
+    """Return the cost and the gradient. The cost is `nan` if either of them is not finite."""
+    try:
+        with np.errstate(all="ignore"):
+            cost, gradient = objective(theta.copy())
+    except (ArithmeticError, ValueError):
+        # `math.exp` and `math.log` raise where NumPy's overflow, but nothing overflows at zero.
+        if not theta.any():
+            raise
+        return math.nan, np.zeros(len(theta))
+    for name, value, size in (("cost", cost, 1), ("gradient", gradient, len(theta))):
+        if value is None:
+            raise CheckFailed(f"The fit failed: your {name} is None. Is a `return` missing?")
+        if np.size(value) != size:
+            raise CheckFailed(
+                f"The fit failed: your {name} has size {np.size(value)} instead of {size}. "
+                "Look at the shapes in its last step."
+            )
+    cost, gradient = number(cost), vector(gradient)
+    is_finite = math.isfinite(cost) and np.isfinite(gradient).all()
+    return (cost if is_finite else math.nan), gradient
+
+
+@contextlib.contextmanager
+def watching_fits() -> Iterator[list[str]]:
+    """Collect the cause of each fit that fails in the block, where only the first is printed."""
+    failures: list[str] = []
+    _watched.append(failures)
+    try:
+        yield failures
+    finally:
+        _watched.pop()
+
+
+def report_fit(result: Any, objective: Objective, X: Array, lam: float | None = None) -> None:
+    """Print one line if SciPy's `result` is a failed fit or an unfinished one.
+
+    SciPy's own status does not settle this. It may report success where a wrong gradient is zero,
+    and a loss of precision at the true minimum.
+    """
+    X = np.asarray(X, float)
+    name = "The fit" if lam is None else f"The fit for λ = {number(lam):g}"
+    if cause := _cause_of_failure(result, objective, X):
+        failures = _watched[-1] if _watched else []
+        if not failures:
+            print(f"{name} failed: {cause}")
+        failures.append(cause)
+    elif not _has_converged(result, X):
+        if result.status == _ITERATION_LIMIT:
+            reason = "which is the limit, while the cost was still falling"
+        elif _has_large_scores(result, X):
+            reason = "where the scores grew too large for an accurate cost"
+        else:
+            reason = "where it found no step that lowered the cost"
+        print(f"{name} stopped after {result.nit} iterations, {reason}. It is the best so far.")
+
+
+def _cause_of_failure(result: Any, objective: Objective, X: Array) -> str:
+    """Return the likely reason why `result` is no fit, or "" if it is one."""
+    if result.fun == _OUT_OF_RANGE:
+        return "your cost or gradient is nan or infinite. Look at what goes into each logarithm."
+    if result.fun < -1e-3:  # An epsilon inside a logarithm can take the cost just below zero.
+        return "your cost is negative, which a cross-entropy never is. Look at its signs."
+    points = [result.x]
+    if not _has_converged(result, X):
+        # Where BFGS stalls, a wrong gradient may be nearly right, so try an ordinary point too.
+        points.append(np.resize([0.5, -0.5], X.shape[1]) / _column_sizes(X))
+    if any(_gradient_contradicts_cost(objective, point, X) for point in points):
+        return "your gradient is not the slope of your cost. Is one of them wrong, or rounded?"
+    if result.success or result.status == _ITERATION_LIMIT:
+        return ""
+    if _has_large_scores(result, X) or _steepest_slope(result, X) < _NEARLY_LEVEL:
+        return ""
+    return "BFGS stalled. Is your cost rounded, or do the columns of X differ hugely in size?"
+
+
+def _column_sizes(X: Array) -> Array:
+    """Return each column's largest size. A slope divided by it does not depend on the units."""
+    sizes = abs(X).max(axis=0)
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def _steepest_slope(result: Any, X: Array) -> float:
+    """Return the largest entry of the fit's last gradient, whatever the units of the columns."""
+    slopes = abs(result.jac) / _column_sizes(X)
+    return float(slopes.max())
+
+
+def _has_converged(result: Any, X: Array) -> bool:
+    """Say whether the gradient has all but vanished, even if SciPy asked for more precision."""
+    return bool(result.success) or _steepest_slope(result, X) < _LEVEL
+
+
+def _has_large_scores(result: Any, X: Array) -> bool:
+    """Say whether the fit has taken some probability to the edge of what a float can hold."""
+    scores = X @ result.x
+    return bool(abs(scores).max() > _LARGE_SCORE)
+
+
+def _gradient_contradicts_cost(objective: Objective, theta: Array, X: Array) -> bool:
+    """Compare the gradient with the cost's slope in a few directions, ignoring any overflow.
+
+    Rounding spoils the slope over a short step, and curvature spoils it over a long one. So the
+    gradient is at fault only if it disagrees with both.
+    """
+    generator = np.random.default_rng(0)
+    directions = generator.normal(size=(4, len(theta))) / _column_sizes(X)
+    _, gradient = _evaluated(objective, theta)
+    for direction in directions:
+        slopes = np.array([_slope(objective, theta, direction, step) for step in (1e-4, 1e-2)])
+        errors = abs(direction @ gradient - slopes)
+        allowed = 2e-4 + 2e-3 * abs(slopes)
+        if (errors > allowed).all():
+            return True
+    return False
+
+
+def _slope(objective: Objective, theta: Array, direction: Array, step: float) -> float:
+    """Estimate the cost's slope in this direction from one step to either side."""
+    above, _ = _evaluated(objective, theta + step * direction)
+    below, _ = _evaluated(objective, theta - step * direction)
+    return (above - below) / (2 * step)
 
 
 class CheckFailed(AssertionError):
@@ -335,10 +461,11 @@ class _Picture:
         plt.show()
 
 
-def _rounded(values: Any) -> Array:
-    """Four significant digits, which is more than a picture shows."""
+def _rounded(values: Any, digits: int = 4) -> Array:
+    """Keep this many significant digits. Four are more than a line plot shows."""
     array = np.asarray(values, float)
-    return np.array([float(f"{x:.4g}") for x in array.ravel().round(9) + 0.0]).reshape(array.shape)
+    rounded = [float(f"{x:.{digits}g}") for x in array.ravel().round(9) + 0.0]
+    return np.array(rounded).reshape(array.shape)
 
 
 def plot_data(points: Array, y: Array, labels: Labels, title: str, theta: Any = None) -> None:
@@ -346,7 +473,8 @@ def plot_data(points: Array, y: Array, labels: Labels, title: str, theta: Any = 
 
     `theta` weighs the monomials 1, x1, x2, x1², x1·x2, x2², ... of the two plotted features.
     """
-    boundary = None if theta is None else _rounded(vector(theta))
+    # Without a penalty, large weights nearly cancel, so fewer digits would move the curve.
+    boundary = None if theta is None else _rounded(vector(theta), digits=7)
     _scatter([points, y > 0, list(labels), theta is not None], title, boundary, None)
 
 
@@ -357,8 +485,7 @@ def plot_grid(
     u, v, scores = vector(u), vector(v), np.asarray(scores, float)
     if scores.shape != (len(v), len(u)):
         raise ValueError(f"The grid has shape {scores.shape} instead of {(len(v), len(u))}.")
-    grid = [u, v, scores.round(3) + 0.0]
-    _scatter([points, y > 0, list(labels), True], title, None, grid)
+    _scatter([points, y > 0, list(labels), True], title, None, [u, v, scores])
 
 
 def plot_curves(
@@ -401,27 +528,8 @@ def _scatter(figure: Any, data: list[Any], title: str, theta: Any, grid: Any) ->
         u, v = (np.linspace(low, high, 120) for low, high in (axes.get_xlim(), axes.get_ylim()))
         grid = u, v, polygrid2d(u, v, weights).T
     if grid is not None and (grid[2] < 0).any() and (grid[2] > 0).any():
-        fine = _finer(*grid) if theta is None else grid
-        axes.contour(*fine, [0], colors=_GREEN)
+        axes.contour(*grid, [0], colors=_GREEN)
     return f"Scatter plot of {labels[1]} against {labels[0]}. {title}"
-
-
-def _finer(u: Array, v: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """The grid filled in, if its scores are those of a polynomial. Otherwise it stays as it is."""
-
-    def fits(steps: Array) -> tuple[Any, Any]:
-        """What takes values at these steps to their polynomial's, there and at 120 even steps."""
-        places = np.interp(steps, (steps.min(), steps.max()), (-1, 1))
-        degree = max(min(8, len(steps) - 2), 0)
-        coarse, fine = chebvander(places, degree), chebvander(np.linspace(-1, 1, 120), degree)
-        solution = np.linalg.pinv(coarse)
-        return coarse @ solution, fine @ solution
-
-    (across, finely_across), (down, finely_down) = fits(u), fits(v)
-    if not np.allclose(down @ scores @ across.T, scores, rtol=1e-6, atol=2e-3):
-        return u, v, scores
-    fine_u, fine_v = (np.linspace(steps.min(), steps.max(), 120) for steps in (u, v))
-    return fine_u, fine_v, finely_down @ scores @ finely_across.T
 
 
 _scatter.backdrop = _points

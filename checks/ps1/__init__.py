@@ -1,6 +1,7 @@
 """The questions of ps1, and the reference inputs that its hidden cells name."""
 
-from labkit import minimise
+import numpy as np
+from scipy.optimize import minimize
 
 from checks import key, sigmoid
 from checks.cases import data, with_ones
@@ -12,5 +13,12 @@ _markers, _malaria = data("malaria")
 _tests, _infected = data("leishmaniosis")
 
 MALARIA = {"X": with_ones(_markers), "y": _malaria}
-OPTIMUM = minimise(lambda t: (key.cost(t, **MALARIA), key.gradient(t, **MALARIA)), MALARIA["X"])
+OPTIMUM = minimize(
+    key.cost,
+    np.zeros(3),
+    args=(MALARIA["X"], MALARIA["y"]),
+    jac=key.gradient,
+    method="BFGS",
+    options={"gtol": 1e-7},
+).x
 DOGS = {"X": key.map_feature(_tests[:, 0], _tests[:, 1]), "y": _infected}

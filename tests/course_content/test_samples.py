@@ -1,6 +1,7 @@
 """Every sample answer gets the score and the diagnosis that its entry states."""
 
 import functools
+import re
 import tomllib
 from collections import Counter
 
@@ -43,6 +44,7 @@ def test_sample(kit, name, cell, index):
     if answer.mistake is None:
         outputs = [o for c in graded.notebook["cells"] for o in c.get("outputs", [])]
         assert [o["traceback"] for o in outputs if o["output_type"] == "error"] == []
+        assert not re.search("The fit .*failed", "".join(o.get("text", "") for o in outputs))
     for finding in graded.remarks.findings:
         assert "expected:" in finding.example
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import Bench, Classroom, cell, hidden, scores
+from support import Bench, Classroom, cell, hidden, scores, solution
 
 SETUP = """import math, tools, unittest
 import numpy as np, pandas as pd
@@ -163,3 +163,32 @@ def test_controls_change_no_score_and_flag_no_better_answer(tmp_path, bench_for)
     other = "stack = [1, 2]\naccuracy = 1e300\nrows = []\nroot = 1.41\nprime = lambda n: True"
     outcome = bench.answer({"all": other})
     assert (sum(scores(outcome).values()), outcome.notebooks[0].remarks.doubts) == (6, {})
+
+
+def test_a_test_may_call_a_function_that_an_earlier_one_defines(tmp_path, bench_for):
+    tests = ["def check(x, y):\n    assert double(x) == y\nassert double(0) == 0", "check(2, 4)"]
+    cells = [cell(solution("double(x)", "return 2 * x"), "double", "answer")]
+    cells += [cell(hidden(code), f"t{number}", "test", 1) for number, code in enumerate(tests)]
+    outcome = bench_for(Classroom.create(tmp_path, cells)).answer(
+        {"double": "double = (2).__mul__"}
+    )
+    assert (scores(outcome), outcome.notebooks[0].remarks.doubts) == ({"t0": 1, "t1": 1}, {})
+
+
+GRAPH = """class Graph:
+    def __init__(self):
+        self.edges = []
+    def add_edge(self, start, end):
+        assert start.isalpha() and end.isalpha()
+        self.edges.append((start, end))"""
+
+
+@pytest.mark.parametrize("call", ['g.add_edge("a", "b")', 'join(g, "a", "b")', 'link("a", "b")'])
+def test_an_answer_need_not_refuse_the_nonsense_that_the_key_does(tmp_path, bench_for, call):
+    helpers = "def join(g, a, b):\n    g.add_edge(a, b)\ndef link(a, b):\n    g.add_edge(a, b)"
+    cells = [cell(helpers, "setup")]
+    cells += [cell(f"### BEGIN SOLUTION\n{GRAPH}\n### END SOLUTION", "Graph", "answer")]
+    cells += [cell(hidden(f'g = Graph()\n{call}\nassert g.edges[0] == ("a", "b")'), "t", "test", 1)]
+    lenient = GRAPH.replace("assert start.isalpha() and end.isalpha()", "pass")
+    outcome = bench_for(Classroom.create(tmp_path, cells)).answer({"Graph": lenient})
+    assert (scores(outcome), outcome.notebooks[0].remarks.doubts) == ({"t": 1}, {})

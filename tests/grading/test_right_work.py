@@ -91,7 +91,7 @@ def test_any_name_may_be_rebound_later_or_given_to_a_helper(kit, name, data):
     assert (total(outcome), remarks(outcome).doubts) == (bench.automatic, {})
 
 
-def test_a_later_cell_does_not_mend_a_wrong_answer_in_silence_either(kit):
+def test_a_later_cell_does_not_fix_a_wrong_answer_in_silence_either(kit):
     outcome = kit("ps1").answer({"cost": USES_MANY.replace("1e-12", "0.1")}, ["sum = 0"])
     assert scores(outcome)["cost-hidden"] == 0
 
@@ -186,7 +186,11 @@ def test_a_later_cell_may_alter_an_object_that_an_answer_uses(kit):
         "limit = {'h': 0.5}\ndef predict(theta, X):\n    return sigmoid(X @ theta) > limit['h']"
     )
     assert total(kit("ps1").answer({"predict": source}, ["limit['h'] = 0.2"])) == 82
-    assert total(kit("ps3").answer({}, ["LogisticReg.predict = lambda self, X: 1"])) == 84
+
+
+def test_a_method_that_is_replaced_later_goes_to_a_marker(kit):
+    outcome = kit("ps3").answer({}, ["LogisticReg.predict = lambda self, X: 1"])
+    assert remarks(outcome).doubts.keys() == {"predict-hidden", "predict-ties"}
 
 
 def test_methods_that_disagree_are_not_rescued_by_stand_ins(kit):

@@ -42,7 +42,7 @@ def test_rival_definitions_that_score_differently_are_flagged(small):
     notebook = filled_in(small.assignment, RIGHT)
     notebook["cells"].append(cell(WRONG))
     doubts = small.grade(notebook).notebooks[0].remarks.doubts
-    assert "defined more than once" in doubts["double-hidden"]
+    assert "earns 4 with the earlier version, and 0 with the later" in doubts["double-hidden"]
 
 
 def test_rival_definitions_that_agree_are_not(small):

@@ -101,6 +101,10 @@ def graded(batch: Batch) -> None:
         "To be marked again (the earlier mark and comment are kept, and return if the answer does)",
         (f"{s.student}: {' '.join(s.reopened)}" for s in fresh if s.reopened),
     )
+    section(
+        "Stopped by a limit",
+        (f"{s.student}: {' '.join(s.limits_passed)}" for s in fresh if s.limits_passed),
+    )
     _names("Scored 0", [s.student for s in fresh if s.is_final and not s.score])
     _names("Missing", [s.student for s in everyone if s.status is Status.MISSING])
     name = batch.assignment.name

@@ -8,9 +8,10 @@ import nbformat
 
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError, listed
-from logitlab.files import digest
+from logitlab.files import digest, read_tree
 from logitlab.model.assignment import Assignment, Role, SourceCell
 from logitlab.pysource.names import squeezed
+from logitlab.repair.choose import version_of
 from logitlab.store.database import Connection
 from logitlab.store.outline import BuiltCell, BuiltNotebook, History, Outline, read_outline
 
@@ -33,6 +34,9 @@ def plan(course: Course, db: Connection, assignment: Assignment) -> Plan:
     """What was built is in the gradebook or, as in a fresh clone, only in `release/`."""
     old = read_outline(db, assignment.name) or _released_outline(course, assignment.name)
     new = {t.name: _outline(t.cells, t.metadata) for t in assignment.templates}
+    files = _files_handed_out(course, assignment, old)
+    for notebook in new.values():
+        notebook.history.files = files
     if not old:
         return Plan(new)
     origins = _origins(old, new, _is_same_notebook)
@@ -72,7 +76,17 @@ def with_history(assignment: Assignment, outline: Outline) -> Assignment:
         templates.append(
             replace(template, cells=tuple(cells), former_names=former, added_late=is_late)
         )
-    return replace(assignment, templates=tuple(templates))
+    files = frozenset(file for built in outline.values() for file in built.history.files)
+    return replace(assignment, templates=tuple(templates), former_files=files)
+
+
+def _files_handed_out(course: Course, assignment: Assignment, old: Outline) -> list[str]:
+    """Return the hashes by which an outdated copy of a file is told from one that was edited."""
+    versions = {version for built in old.values() for version in built.history.files}
+    if not versions:
+        released = read_tree(course.path("release", assignment.name), ["*.ipynb"])
+        versions.update(map(version_of, released.values()))
+    return sorted(versions.union(map(version_of, assignment.support.values())))
 
 
 def _outline(originals: tuple[SourceCell, ...], metadata: Mapping[str, Any]) -> BuiltNotebook:

@@ -1,57 +1,63 @@
 """Writing down a run as a graded notebook."""
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
-from logitlab.grading.outputs import Budget, Output, Outputs
+from logitlab.grading.outputs import Output, Outputs, Room
 from logitlab.grading.pictures import PlotRenderer
+from logitlab.grading.results import Results
+from logitlab.grading.run import Run
 from logitlab.grading.scores import as_scored
-from logitlab.model.assignment import SourceCell
 from logitlab.model.notebooks import joined
 from logitlab.model.results import GradedNotebook, Remarks
-from logitlab.pysource.names import definitions
-from logitlab.repair.rebuild import MergedCell, MergedNotebook
+from logitlab.repair.merged import MergedCell, MergedNotebook
 
 _HANDED_IN_TEXT = 64 << 10
 
 
 def compose(
     merged: MergedNotebook,
-    outputs: list[Outputs],
-    scores: dict[str, float],
-    shown: dict[int, Outputs],
+    scored: Run,
+    results: Results,
+    shown: dict[MergedCell, Outputs],
     remarks: Remarks,
     renderer: PlotRenderer,
 ) -> GradedNotebook:
-    """A marker sees the `outputs` that were scored. Where the student may not see the same, the
-    cell's `logitlab` metadata has what they may: from `shown`, or else as handed in."""
-    cells, budget = [], Budget()
-    for index, placed in enumerate(merged.cells):
-        cell, original = placed.as_cell(index + 1), placed.original
-        cells.append(cell)
-        if not placed.is_code:
+    """Return the notebook with the outputs that were scored, which a marker sees.
+
+    Where the student may not see the same, the cell's `logitlab` metadata has what they may: the
+    outputs in `shown`, or else those that were handed in.
+    """
+    cells, room = [], Room()
+    for number, cell in enumerate(merged.cells, start=1):
+        written = cell.as_cell(number)
+        cells.append(written)
+        if not cell.is_code:
             continue
-        ran = outputs[index].items
-        if original and original.is_test:
-            ran = as_scored(original, outputs[index], scores[original.grade_id])
-        cell.update(execution_count=index + 1, outputs=_numbered(renderer.finish(ran), index + 1))
-        safe: dict[str, Any] = {"source": placed.released}
-        if index not in shown:
-            safe |= {"outputs": _handed_in(placed, budget), "handed_in": True}
-        elif shown[index] is not outputs[index] or (original and original.is_test):
-            safe["outputs"] = renderer.finish(shown[index].items)
+        result = results.get(cell.original.grade_id) if cell.original else None
+        ran = scored.outputs[cell].items
+        if result:
+            ran = as_scored(result.test, result.outputs, result.score)
+        written.update(execution_count=number, outputs=_numbered(renderer.finish(ran), number))
+        safe: dict[str, Any] = {"source": cell.released}
+        if cell not in shown:
+            safe |= {"outputs": _handed_in(cell, room), "handed_in": True}
+        elif result or shown[cell] is not scored.outputs[cell]:
+            safe["outputs"] = renderer.finish(shown[cell].items)
         if "outputs" in safe:
-            cell["metadata"] = {**cell["metadata"], "logitlab": safe}
-        if index in shown and original and placed.is_own and definitions(placed.source):
-            remarks.repairs += _failed_lines(original, shown[index].items)
+            written["metadata"] = {**written["metadata"], "logitlab": safe}
+        if cell in shown and shown[cell].reply.went_on:
+            remarks.repairs += _failed_lines(cell, shown[cell].items)
+    remarks.repairs = list(dict.fromkeys(remarks.repairs))
     notebook = merged.template.notebook(cells)
     notebook["metadata"] = {**notebook["metadata"], "logitlab": {}}  # It says who graded it.
     return GradedNotebook(merged.template.name, notebook, remarks)
 
 
-def _handed_in(placed: MergedCell, budget: Budget) -> list[Output]:
-    kept = Outputs(_HANDED_IN_TEXT, budget)
-    for output in placed.handed_in:
+def _handed_in(cell: MergedCell, room: Room) -> list[Output]:
+    kept = Outputs(_HANDED_IN_TEXT, room)
+    for output in cell.handed_in:
         with contextlib.suppress(
             TypeError, ValueError, LookupError, AttributeError, RecursionError
         ):
@@ -68,14 +74,12 @@ def _numbered(outputs: list[Output], number: int) -> list[Output]:
     ]
 
 
-def _failed_lines(cell: SourceCell, outputs: list[Output]) -> list[str]:
-    """Each error's first line says where in the cell it arose."""
-    errors = [o for o in outputs if o.get("ename", "NotImplementedError") != "NotImplementedError"]
-    place = f"the cell `{cell.grade_id}`" if cell.grade_id else "one of the given cells"
-    notes = []
-    for error in errors[:3]:
-        where = (
-            error["traceback"][0][:100].replace("`", "'") if error["traceback"][1:] else "a line"
-        )
-        notes.append(f"In {place}, `{where}` failed ({error['ename'][:40]}) and was skipped.")
-    return notes
+def _failed_lines(cell: MergedCell, outputs: list[Output]) -> Iterator[str]:
+    """Name the lines that a cell went on past. An error's first line says where it arose."""
+    name = cell.original.grade_id if cell.original else ""
+    place = f"the cell `{name}`" if name else "a cell with no name"
+    for error in [output for output in outputs if "ename" in output][:3]:
+        where = "a line"
+        if error["traceback"][1:]:
+            where = "`{}`".format(error["traceback"][0][:100].replace("`", "'"))
+        yield f"In {place}, {where} failed ({error['ename'][:40]}) and was skipped."

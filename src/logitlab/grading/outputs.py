@@ -1,11 +1,13 @@
 """Collecting a cell's outputs within a size limit, in a form that is inert in any viewer."""
 
 import io
+from collections.abc import Callable
 from typing import Any
 
+from logitlab.kernel.cells import CellReply
 from logitlab.model import inert
 from logitlab.model.limits import MEGABYTE
-from logitlab.model.results import Obstacle
+from logitlab.model.results import Finding, Obstacle
 
 Output = dict[str, Any]
 
@@ -14,7 +16,7 @@ MAX_RICH_BYTES = 32 * MEGABYTE
 _CUT = "\n[Output cut here: it passed the size limit.]\n"
 
 
-class Budget:
+class Room:
     """The room left for figures and tables in one notebook."""
 
     def __init__(self) -> None:
@@ -25,15 +27,31 @@ class Budget:
 class Outputs:
     """The outputs of one cell, and how it ended. A malformed one raises an ordinary exception."""
 
-    def __init__(self, text_bytes: int, budget: Budget) -> None:
+    def __init__(self, text_bytes: int, room: Room) -> None:
         self.items: list[Output] = []
-        self._room, self._budget = text_bytes, budget
+        self._text_room, self._room = text_bytes, room
         self.reached_end = True
-        self.value: float | bool | None = None
-        self.complained, self.failed_line = False, 0
-        self.origins: dict[str, str] = {}
+        self.reply = CellReply(reached_end=False)
         self.obstacle: Obstacle | None = None
-        self.stop_text = self.doubt = ""
+        self.stop_text = ""
+        self.is_unfinished = False
+        """The submission's time ran short, in this cell or in one above it."""
+        self.doubt = ""
+        self.findings: list[Finding] = []
+        self.examples: list[Callable[[], None]] = []
+        """Each of these adds an example to a judged test's finding, by calling the answer again."""
+
+    @property
+    def visits(self) -> set[tuple[int, tuple[int, ...]]]:
+        return set(self.reply.visits or ())
+
+    def ended(self, reply: CellReply) -> None:
+        self.reply = reply
+        self.reached_end &= reply.reached_end
+        if reply.was_refused:
+            self.obstacle = self.obstacle or Obstacle.SANDBOX
+        if reply.lacks_library:
+            self.obstacle = self.obstacle or Obstacle.LIBRARY
 
     def fail(self, error: Output) -> None:
         """The cell ended with this error, which is ours and is kept whatever the limit."""
@@ -60,7 +78,7 @@ class Outputs:
     def print(self, text: str, stream: str = "stdout") -> None:
         if len(self.items) >= MAX_OUTPUTS:
             self._cut()
-        elif self._room >= 0 and (text := self._fit(text)):
+        elif self._text_room >= 0 and (text := self._fit(text)):
             last = self.items[-1] if self.items else {}
             if last.get("name") == stream:
                 last["text"] += text
@@ -69,8 +87,8 @@ class Outputs:
 
     def picture(self, structure: bytes, arrays: bytes) -> None:
         """Keep a place for a picture that is drawn later, on the trusted side."""
-        self._budget.pictures -= 1
-        if self._budget.pictures < 0 or len(structure) + len(arrays) > MEGABYTE:
+        self._room.pictures -= 1
+        if self._room.pictures < 0 or len(structure) + len(arrays) > MEGABYTE:
             self.print("[A figure was left out: it passed the size limit.]\n")
         else:
             self.items.append({"output_type": "picture", "recipe": (structure, arrays)})
@@ -82,24 +100,24 @@ class Outputs:
     def _display(self, data: dict[str, Any]) -> None:
         size = sum(len(value) for value in data.values())
         kept: dict[str, str] = {}
-        if size <= self._budget.rich_bytes:
-            self._budget.rich_bytes -= size
+        if size <= self._room.rich_bytes:
+            self._room.rich_bytes -= size
             kept = inert.display_data(data)
         if "text/plain" in data or not kept:
             kept["text/plain"] = self._fit(data.get("text/plain", "[not shown]"))
         self.items.append({"output_type": "display_data", "data": kept, "metadata": {}})
 
     def _fit(self, text: str) -> str:
-        if self._room < 0:
+        if self._text_room < 0:
             return ""
-        data = str.encode(text[: self._room + 1], errors="replace")
-        fitted = data[: self._room].decode(errors="ignore")
-        self._room -= len(data)
-        return fitted + _CUT if self._room < 0 else fitted
+        data = str.encode(text[: self._text_room + 1], errors="replace")
+        fitted = data[: self._text_room].decode(errors="ignore")
+        self._text_room -= len(data)
+        return fitted + _CUT if self._text_room < 0 else fitted
 
     def _cut(self) -> None:
-        if self._room >= 0:
-            self._room = -1
+        if self._text_room >= 0:
+            self._text_room = -1
             self.items.append({"output_type": "stream", "name": "stdout", "text": _CUT})
 
 

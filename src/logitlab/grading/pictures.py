@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from logitlab.grading.outputs import Output
-from logitlab.grading.process import Exhausted, Stopped, StudentProcess
+from logitlab.grading.process import Stopped, StudentProcess
 from logitlab.model.assignment import Assignment
 from logitlab.sandbox.fork_server import ForkServer
 from logitlab.wire.failures import error_output
@@ -37,11 +37,9 @@ class PlotRenderer:
         try:
             self._process.renew()
             png, text = self._process.request("paint", structure, np.frombuffer(arrays, np.uint8))
-        except (Exception, Stopped, Exhausted) as error:
+        except (Exception, Stopped) as error:
             self._process.close()
             self._process = self._start()
-            if isinstance(error, Exhausted):  # The allowance is a student's, not a whole class's.
-                return self._draw(structure, arrays)
             return error_output(ValueError(f"this figure could not be drawn: {error}"))
         data = {"image/png": base64.b64encode(png).decode(), "text/plain": text}
         return {"output_type": "display_data", "data": data, "metadata": {}}

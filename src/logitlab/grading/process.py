@@ -1,34 +1,30 @@
-"""A student's process that comes back after a hang or a crash."""
+"""A student's process, which is started again when it is needed after a hang or a crash."""
 
 import contextlib
-import dataclasses
+import math
 import secrets
 import signal
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
 import msgspec
-import numpy as np
 
 from logitlab.files import read_tree
+from logitlab.grading.budget import MAX_STOPS, TimeBudget
 from logitlab.grading.connection import Connection, Garbled
-from logitlab.grading.outputs import Budget, Outputs
-from logitlab.kernel.cells import CellReply, CellRequest, Pinning
-from logitlab.kernel.compiling import compiled
+from logitlab.grading.outputs import Outputs, Room
+from logitlab.kernel.cells import CellReply, CellRequest
 from logitlab.model.limits import OUT_OF_MEMORY
 from logitlab.model.results import Obstacle
-from logitlab.repair.names import without_demonstrations
 from logitlab.sandbox.fork_server import Child, ForkServer, SandboxFault
-from logitlab.sandbox.watchdog import OverLimit, OverTime
+from logitlab.sandbox.watchdog import OverBudget, OverLimit, OverTime
 from logitlab.wire.calls import CALLS
 
-MAX_STOPS = 100
-_MAX_TRIES = 4
-_CHUNK_BYTES = 32 << 20
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 _TAMPERED = "interfered with the grader"
+_OBSTACLES = {OverTime: Obstacle.TIME, OverBudget: Obstacle.BUDGET, OverLimit: Obstacle.LIMIT}
 
 
 class Stopped(BaseException):
@@ -43,152 +39,70 @@ class Stopped(BaseException):
         self.obstacle = obstacle
 
 
-class Exhausted(BaseException):
-    """The whole submission has used up its allowance."""
-
-
-@dataclasses.dataclass
-class HiddenFiles:
-    """The files that are there only while a cell with a hidden part runs."""
-
-    contents: Mapping[str, bytes] = dataclasses.field(default_factory=dict)
-    forbidden: list[str] = dataclasses.field(default_factory=list)
-    """Those that the student's own code may not open even then."""
-    supplied: list[str] = dataclasses.field(default_factory=list)
-    """The instructor's files, whose modules are not the student's code."""
-
-
 class StudentProcess:
-    """Runs cells and makes requests. After a stop, the cells that ran are run again."""
+    """Passes requests to a confined process, within the limits and the submission's time."""
 
     def __init__(
         self,
         fork_server: ForkServer,
         scratch: Path,
         files: Mapping[str, bytes],
-        classes: Mapping[str, frozenset[str]] | None = None,
-        inherited: Mapping[str, bytes] | None = None,
-        hidden: HiddenFiles | None = None,
+        budget: TimeBudget | None = None,
+        catch_up: Callable[[], None] = lambda: None,
     ) -> None:
-        """`inherited` are files that the submission's earlier notebooks left, or None for none
-        to be passed on."""
-        self.limits, self._inherited = fork_server.limits, inherited
+        """Each new process finds `files` in its folder, and then `catch_up` is called."""
+        self.limits = fork_server.limits
         self._fork_server, self._scratch, self._files = fork_server, scratch, files
-        self._classes, self._hidden = classes or {}, hidden or HiddenFiles()
+        self._budget, self._catch_up = budget or TimeBudget(math.inf), catch_up
         self._live: tuple[Child, Connection] | None = None
-        self._history: list[tuple[CellRequest, str | None]] = []
-        """Each cell that has run, and its released text if it has a hidden part."""
-        self._budget = Budget()
-        self._spent, self._stops = 0.0, 0
-        self._printing: Outputs | None = None
-        self.outputs = self.new_outputs()
+        self._is_closed = self._is_in_cell = False
+        self._charged = self._left_at_renewal = 0.0
+        self.outputs = Outputs(0, Room())
+        """The present cell's outputs are collected here."""
+        self.answers: Collection[str] = ()
+        """The answers that the present cell names."""
+        self.statement = 0
+        """The line of the last statement that was begun before a stop."""
         self.unexcused: list[Stopped] = []
         self.interruptible = True
-        self.cells_run = 0
-        self.draws, self.pinning = True, Pinning.NONE
+        self.was_cut_short = False
+        """Some code has been stopped for want of the submission's time."""
 
-    def new_outputs(self) -> Outputs:
-        """Start collecting the outputs of another cell."""
-        self.outputs = Outputs(self.limits.output_kb * 1024, self._budget)
-        return self.outputs
-
-    def was_asked_for(self, kind: str, method: str) -> bool:
-        """Whether the instructor's own class of this name has this method."""
-        return method in self._classes.get(kind, ())
-
-    def renew(self, share: float = 1) -> None:
-        """Start a new allowance of time."""
-        self._connect()[0].watchdog.renew(share)
+    def renew(self, factor: float = 1) -> None:
+        """Allow the time limits anew, multiplied by `factor`. This can raise `Stopped`."""
+        watchdog = self._connect()[0].watchdog
+        self._left_at_renewal = self._budget.left
+        watchdog.renew(factor, at_most=self._budget.share(self.answers))
 
     def excuse(self, stop: Stopped) -> None:
         self.unexcused.remove(stop)
 
-    def run(self, cell: CellRequest, share: float = 1, public: str | None = None) -> None:
-        """Run a cell, and note in `outputs` how it ended. `public` is it without its secrets."""
-        outputs = self.outputs
-        self.cells_run += 1
-        for _ in range(_MAX_TRIES):
-            self.renew(share)
-            child, connection = self._connect()
-            connection.statement = 0
-            try:
-                reply = self._run(cell, is_hidden=public is not None)
-                if cell.is_own:
-                    self._watched(child.watchdog.check_scratch)
-            except Stopped as stop:
-                outputs.stopped(stop.obstacle, str(stop))
-                self.excuse(stop)
-                if not cell.is_own or connection.statement in (0, *cell.skipped):
-                    return
-                cell = dataclasses.replace(cell, skipped=[*cell.skipped, connection.statement])
-            else:
-                self._history.append((cell, public))
-                outputs.reached_end &= reply.reached_end
-                outputs.value, outputs.complained = reply.value, reply.complained
-                outputs.failed_line, outputs.origins = reply.failed_line, reply.origins
-                if reply.was_refused:
-                    outputs.obstacle = outputs.obstacle or Obstacle.SANDBOX
-                if reply.lacks_library:
-                    outputs.obstacle = outputs.obstacle or Obstacle.LIBRARY
-                return
-
-    def _run(self, cell: CellRequest, is_hidden: bool) -> CellReply:
-        if not (is_hidden and self._hidden.contents):
-            return self._exchange(cell)
-        names = list(self._hidden.contents)
-        self._insist("watch_files", self._hidden.supplied, [])
-        self._insist("remove_files", names)
-        for name, content in self._hidden.contents.items():
-            for start in range(0, len(content) + 1, _CHUNK_BYTES):
-                chunk = np.frombuffer(content[start : start + _CHUNK_BYTES], np.uint8)
-                self._insist("append_to_file", name, chunk)
-        self._insist("watch_files", self._hidden.supplied, self._hidden.forbidden)
-        reply = self._exchange(cell)
-        self._insist("watch_files", self._hidden.supplied, [])
-        self._insist("remove_files", names)
-        return reply
-
-    def _exchange(self, cell: CellRequest) -> CellReply:
+    def run(self, cell: CellRequest) -> CellReply:
+        """Run a cell, whose outputs go to `outputs`. This can raise `Stopped`."""
+        child, connection = self._connect()
         token = secrets.randbits(48)  # Code that forges a reply blindly cannot give it back.
-        code = b"" if cell.is_own else compiled(cell.source)
-        request = vars(cell) | {"draws": self.draws, "pinning": int(self.pinning), "code": code}
-        self._printing = self.outputs
+        connection.statement, self._is_in_cell = 0, True
         try:
-            answer = self._insist("run", token, request)
+            answer = self.insist("run", token, vars(cell))
+            if cell.is_own:
+                self._watched(child.watchdog.check_scratch)
         finally:
-            self._printing = None
+            self.statement, self._is_in_cell = connection.statement, False
         with contextlib.suppress(msgspec.ValidationError):
             echo, reply = msgspec.convert(answer, tuple[int, CellReply])
             if echo == token:
                 return reply
         self.stop(Obstacle.TAMPERING, _TAMPERED)
 
-    def forget_secrets(self) -> None:
-        """From now on, be a process that has met no hidden test. It is wanted only for its text."""
-        self.close()
-        self._inherited, self.draws = None, False
-        cells = [
-            cell if public is None else dataclasses.replace(cell, source=public)
-            for cell, public in self._history
-        ]
-        self._history = [(cell, None) for cell in without_demonstrations(cells)]
-
     def files_left(self) -> dict[str, bytes]:
-        """What the code has written, for the submission's next notebook."""
-        if self._inherited is None or not self._live:
-            return dict(self._inherited or {})
-        with contextlib.suppress(OSError):
-            found = read_tree(self._scratch)
-            return {name: data for name, data in found.items() if self._files.get(name) != data}
+        """Return what is in the process's folder. This can raise `Stopped`."""
+        self._watched(self._connect()[0].watchdog.check_scratch)
+        self.end()
+        with contextlib.suppress(OSError, RecursionError):
+            return read_tree(self._scratch)
         return {}
 
-    def modules(self) -> list[str]:
-        """The libraries that it has imported. Ask only a process that ran the instructor's code."""
-        with contextlib.suppress(Exception, Stopped):
-            return [str(name) for name in self.request("modules")]
-        return []
-
-    def _insist(self, kind: str, *fields: Any) -> Any:
+    def insist(self, kind: str, *fields: Any) -> Any:
         """Make a request that fails only in a process that has been tampered with."""
         try:
             return self.request(kind, *fields)
@@ -196,12 +110,12 @@ class StudentProcess:
             self.stop(Obstacle.TAMPERING, _TAMPERED)
 
     def request(self, kind: str, *fields: Any) -> Any:
-        """Ask the process for something. Raises what the student's code raised, or `Stopped`."""
-        live = self._connect()
-        frame = live[1].encode(kind, *fields)
+        """Ask the process for something. Raise what the student's code raised, or `Stopped`."""
+        connection = self._connect()[1]
+        frame = connection.encode(kind, *fields)
         arguments = [*fields[1], *fields[2].values()] if kind in CALLS else []
         value, error = self._watched(
-            lambda: live[1].exchange(frame, arguments, self.outputs, self._print)
+            lambda: connection.exchange(frame, arguments, self.outputs, self._print)
         )
         if error:
             raise error
@@ -211,45 +125,50 @@ class StudentProcess:
     def standing_in(self, stand_ins: Mapping[str, Callable[..., Any]]) -> Iterator[None]:
         """Bind names in the student's process to functions that run here, for a while."""
         live = self._connect()
-        self._insist("swap_in", dict(stand_ins))
+        self.insist("swap_in", dict(stand_ins))
         try:
             yield
         finally:
             for function in stand_ins.values():
                 live[1].forget(function)
             if self._live is live:
-                self._insist("swap_back")
+                self.insist("swap_back")
 
     def stop(self, obstacle: Obstacle, reason: str) -> NoReturn:
         """End the process. `reason` completes "Your code was stopped because it …"."""
-        status = self.close(is_ending=obstacle is Obstacle.CRASH)
-        if -status in _FROM_OUTSIDE and obstacle is Obstacle.CRASH:
+        status = self.end(is_ending=obstacle is Obstacle.CRASH)
+        if obstacle is Obstacle.CRASH and -status in _FROM_OUTSIDE:
             raise SandboxFault("something outside the grader killed the student's process")
         if obstacle is Obstacle.CRASH and status == OUT_OF_MEMORY:
-            obstacle, reason = (
-                Obstacle.MEMORY,
-                f"needed more than {self.limits.memory_mb} MB of memory",
-            )
+            obstacle = Obstacle.MEMORY
+            reason = f"needed more than {self.limits.memory_mb} MB of memory"
         elif obstacle is Obstacle.CRASH and status == -signal.SIGXFSZ:
             obstacle, reason = Obstacle.LIMIT, "wrote too large a file"
-        self._stops += 1
-        if self._stops > MAX_STOPS:
-            raise Exhausted(f"its code had to be stopped more than {MAX_STOPS} times")
-        self.unexcused.append(Stopped(obstacle, f"Your code was stopped because it {reason}."))
-        raise self.unexcused[-1]
+        self._budget.note_stop(self.answers, max(self._left_at_renewal - self._budget.left, 0))
+        self._raise(obstacle, f"Your code was stopped because it {reason}.")
 
-    def close(self, is_ending: bool = False) -> int:
-        """End the process. The next request starts a new one, which has seen no test."""
+    def end(self, is_ending: bool = False) -> int:
+        """End the process and return its exit status. The next request starts another."""
+        self._charge()
         live, self._live = self._live, None
         if live is None:
             return 0
-        self._spent += live[0].watchdog.spent
         with self._uninterrupted():
             return self._fork_server.end(live[0], is_ending)
 
+    def close(self) -> None:
+        """End the process for good."""
+        self._is_closed = True
+        self.end()
+
+    def _raise(self, obstacle: Obstacle, text: str) -> NoReturn:
+        self.was_cut_short |= obstacle is Obstacle.BUDGET
+        self.unexcused.append(Stopped(obstacle, text))
+        raise self.unexcused[-1]
+
     def _print(self, text: str, stream: str) -> None:
-        if self._printing:
-            self._printing.print(text, stream)
+        if self._is_in_cell:
+            self.outputs.print(text, stream)
         else:  # A question may be capturing what the answer prints.
             getattr(sys, stream).write(text)
 
@@ -258,45 +177,37 @@ class StudentProcess:
         try:
             return step()
         except OverLimit as error:
-            cause = Obstacle.TIME if isinstance(error, OverTime) else Obstacle.LIMIT, str(error)
+            obstacle, reason = _OBSTACLES[type(error)], str(error)
         except Garbled:
-            cause = Obstacle.TAMPERING, _TAMPERED
+            obstacle, reason = Obstacle.TAMPERING, _TAMPERED
         except OSError:
-            cause = Obstacle.CRASH, "ended or crashed Python"
-        if self._live is not live:  # It was stopped inside a callback.
-            text = "Your code was stopped inside a call from a test."
-            self.unexcused.append(Stopped(cause[0], text))
-            raise self.unexcused[-1]
-        self.stop(*cause)
+            obstacle, reason = Obstacle.CRASH, "ended or crashed Python"
+        if self._live is not live:
+            self._raise(obstacle, "Your code was stopped inside a call from a test.")
+        self.stop(obstacle, reason)
+
+    def _charge(self) -> None:
+        if self._live:
+            spent = self._live[0].watchdog.spent
+            self._budget.left -= spent - self._charged
+            self._charged = spent
 
     def _connect(self) -> tuple[Child, Connection]:
-        limit = self.limits.total_seconds
-        if self._spent + (self._live[0].watchdog.spent if self._live else 0) > limit:
-            raise Exhausted(f"its code ran for more than {limit:g} seconds in all")
-        while self._live is None:
+        if self._is_closed:
+            raise ReferenceError("this object belonged to a run that has ended")
+        self._charge()
+        while not self._budget.is_used_up:
+            if self._live:
+                return self._live
             with self._uninterrupted():
-                child = self._fork_server.spawn(
-                    self._scratch, {**self._files, **(self._inherited or {})}
-                )
-                self._live = child, Connection(child.channel, self)
-            self._replay(child)
-        return self._live
-
-    def _replay(self, child: Child) -> None:
-        kept = self.outputs, self._printing
-        self.outputs = Outputs(0, Budget())
-        try:
-            for position, (cell, public) in enumerate(self._history):
-                child.watchdog.renew()
-                try:
-                    self._run(cell, is_hidden=public is not None)
-                except Stopped as stop:
-                    self.excuse(stop)
-                    del self._history[position]
-                    return
-            child.watchdog.renew()
-        finally:
-            self.outputs, self._printing = kept
+                child = self._fork_server.spawn(self._scratch, self._files)
+                self._live, self._charged = (child, Connection(child.channel, self)), 0
+            self._catch_up()
+        self.end()
+        reason = (
+            f"had been stopped {MAX_STOPS} times" if self._budget.left > 0 else "had no time left"
+        )
+        self._raise(Obstacle.BUDGET, f"This was not run, because the submission {reason}.")
 
     @contextlib.contextmanager
     def _uninterrupted(self) -> Iterator[None]:

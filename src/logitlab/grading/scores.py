@@ -13,11 +13,13 @@ _COMPLAINT = "the test wrote to standard error"
 def score_of(cell: SourceCell, outputs: Outputs, may_complain: bool) -> float:
     """nbgrader gives full marks for an odd final value, and for a cell that never ended."""
     points = cell.points or 0
-    if not outputs.reached_end or (outputs.complained and not may_complain):
+    if not outputs.reached_end or (outputs.reply.complained and not may_complain):
         return 0.0
-    if outputs.value is None or outputs.value is True:
+    if outputs.reply.value is None or outputs.reply.value is True:
         return points
-    return min(float(outputs.value), points) if 0 < outputs.value <= points + 1e-9 else 0.0
+    return (
+        min(float(outputs.reply.value), points) if 0 < outputs.reply.value <= points + 1e-9 else 0.0
+    )
 
 
 def as_scored(cell: SourceCell, outputs: Outputs, score: float) -> list[Output]:
@@ -29,7 +31,7 @@ def as_scored(cell: SourceCell, outputs: Outputs, score: float) -> list[Output]:
         return [item for index, item in enumerate(items) if index not in errors[-1:]] + [last]
     if score == (cell.points or 0):
         return items
-    if outputs.complained and not score:
+    if outputs.reply.complained and not score:
         return [*items, _error(_COMPLAINT)]
     result = {"output_type": "execute_result", "data": {"text/plain": repr(score)}, "metadata": {}}
     return [*items, result]

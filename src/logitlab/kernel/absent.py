@@ -1,4 +1,4 @@
-"""Standing in for a library that a student imports but that is not installed.
+"""A placeholder for a library that a student imports but that is not installed.
 
 Only code that really uses it then fails: not the rest of the import, an annotation or a decorator.
 """
@@ -32,8 +32,15 @@ class Absent:
         raise ModuleNotFoundError(f"No module named {self.__library!r}", name=self.__library)
 
 
+def imported_names(statement: ast.stmt | None) -> list[str]:
+    """Return the names that a statement binds, if it is an import."""
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
+        return []
+    return [(alias.asname or alias.name).partition(".")[0] for alias in statement.names]
+
+
 def one_by_one(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """The same statements, with `import a, b` as two."""
+    """Yield the same statements, with `import a, b` as two."""
     for statement in statements:
         if isinstance(statement, ast.Import):
             yield from (ast.copy_location(ast.Import([a]), statement) for a in statement.names)

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from logitlab.kernel.cells import CellRequest
-from logitlab.kernel.compiling import compiled
 from logitlab.kernel.shell import StudentShell
 from logitlab.sandbox import policy
 from logitlab.wire.values import decode, encode
@@ -29,7 +28,6 @@ def _use_scipy() -> None:
 
     for _ in range(3):
         minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True)
-        minimize(lambda x: (x @ x, 2 * x), [9, 2], (), "dogleg", True, lambda x: 3 * np.eye(2))
 
 
 def _use_pandas() -> None:
@@ -82,7 +80,7 @@ def warm_up() -> StudentShell:
     # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
     for _ in range(10):
         shell.run(CellRequest(_BUSY_CELL, True))
-        shell.run(CellRequest(_BUSY_CELL, code=compiled(_BUSY_CELL)))
+        shell.run(CellRequest(_BUSY_CELL))
         decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
     shell.forget_history()
     if not policy.missing():

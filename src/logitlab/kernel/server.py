@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -126,7 +127,7 @@ class Server:
         return self._objects[key] if kind == "object" else _Callback(self, key)
 
     def do_run(self, token: int, cell: dict[str, Any]) -> list[Any]:
-        return [token, vars(self._shell.run(CellRequest(**cell)))]
+        return [token, msgspec.to_builtins(self._shell.run(CellRequest(**cell)))]
 
     def do_probe(self, *targets: Any) -> list[Any]:
         return [probes.try_all(*targets), probes.missing_libraries()]
@@ -147,9 +148,6 @@ class Server:
     def do_remove_files(self, names: list[str]) -> None:
         for name in names:
             (self._folder / name).unlink(missing_ok=True)
-
-    def do_take(self, name: str, attribute: str) -> Any:
-        return getattr(self._shell.user_ns.pop(name), attribute)
 
     def do_modules(self) -> list[str]:
         """The libraries that were imported here, rather than before the fork."""
@@ -217,7 +215,7 @@ class Server:
         return float(value) if hasattr(value, "__float__") else value
 
     def do_swap_in(self, stand_ins: dict[str, Any]) -> None:
-        self._swap_back = swap_in([self._shell.user_ns, *self._shell.scopes.all], stand_ins)
+        self._swap_back = swap_in(self._shell.user_ns, stand_ins)
 
     def do_swap_back(self) -> None:
         self._swap_back()

@@ -15,28 +15,36 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
-from IPython.core.interactiveshell import InteractiveShell
 from matplotlib.figure import Figure
 from matplotlib_inline.backend_inline import flush_figures
 from traitlets.config import Config
 
-from logitlab.kernel.absent import Absent, one_by_one
+from logitlab.kernel.absent import Absent, imported_names, one_by_one
 from logitlab.kernel.allowances import is_refusal
+from logitlab.kernel.answers import AnswerWatcher
 from logitlab.kernel.cells import OWN, CellReply, CellRequest
-from logitlab.kernel.compiler import Compiler
-from logitlab.kernel.compiling import as_run
 from logitlab.kernel.figures import figure_png
 from logitlab.kernel.final_values import final_value
-from logitlab.kernel.scopes import Scopes
+from logitlab.kernel.ipython_shortcuts import QuickShell
 from logitlab.model.limits import OUT_OF_MEMORY
-from logitlab.pysource.parsing import Import, bound_names, parse
 from logitlab.wire.failures import CELL_PREFIX, OWN_CELL_PREFIX, error_output
 
 _REPEATS = re.compile(r"^(?:\s*-[nr] ?\d+|(\s*-[oq]+\b))+")
-_MAY_BE_SPECIAL = re.compile(r"\A\n*[ \t]|\?|(?m:^[ \t]*(?:[%!,;/>]|In \[|\.\.\.))|=\s*[%!]")
-_KEPT_MAGIC = re.compile(r"\s*%%(writefile|file|html|latex|markdown|capture +\w)")
+_PROGRAM_MAGICS = re.compile(r"script|(ba)?sh|perl|ruby|py(thon|py)\d?|sx|system|!")
+
+
+class _Compiler(CachingCompiler):
+    """Gives each cell a file name that says whose it is."""
+
+    prefix = CELL_PREFIX
+    _count = 0
+
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        self._count += 1
+        return f"{self.prefix}{self._count}>"
 
 
 class _Stream(io.TextIOBase):
@@ -71,13 +79,12 @@ class _ResultHook(DisplayHook):
         self.shell.show("execute_result", format_dict)  # type: ignore[union-attr]
 
 
-class StudentShell(InteractiveShell):
+class StudentShell(QuickShell):
     """Runs cells as a kernel would, and passes their output to `emit`."""
 
-    compile: Compiler
+    compile: _Compiler
     emit: Callable[..., None]
     begin_statement: Callable[[int], None]
-    _own_cells: set[str]
     _reply: CellReply
     _streams: dict[str, "_Stream"]
     _cell = CellRequest("")
@@ -85,7 +92,7 @@ class StudentShell(InteractiveShell):
     _is_next = _has_failed = _has_skipped_a_command = False
     # As traits, these would be checked and watched several times for each cell.
     execution_count, last_execution_succeeded, last_execution_result = 1, True, None
-    scopes: Scopes
+    _watcher: AnswerWatcher
     unreadable: dict[str, SyntaxError]
     """The functions and classes that were left out because they are not Python."""
 
@@ -96,11 +103,10 @@ class StudentShell(InteractiveShell):
             config=config,
             display_pub_class=_Publisher,
             displayhook_class=_ResultHook,
-            compiler_class=Compiler,
+            compiler_class=_Compiler,
         )
         shell.reset_output(0)
-        shell.scopes, shell.unreadable = Scopes(shell.user_ns), {}
-        shell._own_cells = set()
+        shell._watcher, shell.unreadable = AnswerWatcher(shell.user_ns), {}
         shell.db = {}  # Magics would write to a folder that is closed.
         shell._reply = CellReply(False)
         for magic in ("pip", "conda", "autoreload"):
@@ -110,15 +116,6 @@ class StudentShell(InteractiveShell):
         shell._streams = {name: _Stream(shell, name) for name in ("stdout", "stderr")}
         sys.stdout, sys.stderr = shell._streams.values()
         return shell
-
-    def forget_history(self) -> None:
-        history: Any = self.history_manager
-        history.reset(new_session=False)
-        history.input_hist_parsed[:] = history.input_hist_raw[:] = [""]
-        history._i00 = history._i = history._ii = history._iii = ""
-        for number in range(self.execution_count):
-            self.user_ns.pop(f"_i{number}", None)
-        self.execution_count = 1
 
     def reset_output(self, allowance: int) -> None:
         self._allowance = allowance
@@ -162,37 +159,32 @@ class StudentShell(InteractiveShell):
     def note_complaint(self) -> None:
         """Text on standard error fails a test, unless it is a warning or the student's own."""
         files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
-        if not any(file in self._own_cells or file == warnings.__file__ for file in files):
+        if not any(f.startswith(OWN_CELL_PREFIX) or f == warnings.__file__ for f in files):
             self._reply.complained |= not any(
                 f.startswith(os.environ["HOME"] + "/") for f in files[:4]
             )
 
     def run(self, cell: CellRequest) -> CellReply:
-        source, self._cell, self._reply = cell.source, cell, CellReply(False)
+        self._cell, self._reply = cell, CellReply(False)
+        self._has_failed = self._has_skipped_a_command = False
         self.compile.prefix = OWN_CELL_PREFIX if cell.is_own else CELL_PREFIX
         if not cell.draws:
             self.draw_figures(False)
-        errors: tuple[tuple[str, SyntaxError], ...] = ()
-        if cell.is_own and not _KEPT_MAGIC.match(source):
-            errors, source = parse(source).errors, parse(source).text
-        for name, error in errors:
-            self.unreadable[name] = error
-            self._report(error)
-        self._is_next, self._blank_lines = True, len(source) - len(source.lstrip("\n"))
-        is_pinned = cell.pinning and not cell.is_test
-        if is_pinned:
-            self.scopes.begin(cell)
-        elif not self.ast_transformers and self.ast_node_interactivity == "last_expr":
-            self.compile.offer(source, cell.code)
-        self._has_failed = self._has_skipped_a_command = False
+        for name, kind, message, line, text in cell.unreadable:
+            self.unreadable[name] = getattr(builtins, kind)(message, ("", line, 0, text))
+            self._report(self.unreadable[name])
+        self._is_next = True
+        self._watcher.begin(cell)
         with self._hooks_restored() if cell.is_own or cell.is_test else contextlib.nullcontext():
-            result = self.run_cell(source, store_history=True)  # type: ignore[no-untyped-call]
-        if is_pinned:
-            self.scopes.end()
-        self._reply.reached_end = result.success and not (errors or self._has_failed)
-        self._reply.origins = {name: self._origin(name) for name in cell.watched}
-        self._reply.value = final_value(result.result)
-        return self._reply
+            result = self.run_cell(cell.source, store_history=True)  # type: ignore[no-untyped-call]
+        reply = self._reply
+        reply.changes = self._watcher.end()
+        reply.reached_end = result.success and not self._has_failed
+        reply.origins = {name: self._origin(name) for name in cell.helpers}
+        reply.value = final_value(result.result)
+        if cell.control in self.user_ns:
+            reply.visits = self.user_ns[cell.control].finish()
+        return reply
 
     @contextlib.contextmanager
     def _hooks_restored(self) -> Iterator[None]:
@@ -215,22 +207,32 @@ class StudentShell(InteractiveShell):
             place = f"{getattr(value, '__module__', '')} {file.rpartition('/')[2]}"
         except Exception:
             return ""
-        if file in self._own_cells:
+        if file.startswith(OWN_CELL_PREFIX):
             return OWN
         return f"{'given' if file.startswith(CELL_PREFIX) else place} {label}"[:200]
 
     @property
     def user_global_ns(self) -> dict[str, Any]:
-        return self.scopes.current if hasattr(self, "scopes") else self.user_module.__dict__
+        return self._watcher.globals if hasattr(self, "_watcher") else self.user_module.__dict__
 
     def run_line_magic(self, magic_name: str, line: str, _stack_depth: int = 1) -> Any:
         if self._cell.is_own and magic_name in ("reset", "load_ext"):
             return None
         if magic_name == "matplotlib":
             return None if self._cell.is_own else self._choose_backend(line.strip().lower())
-        if self._cell.is_own and magic_name == "timeit":  # Nobody is waiting for an exact time.
-            line = "-n1 -r1 " + _REPEATS.sub(r"\1", line)
-        return super().run_line_magic(magic_name, line, _stack_depth + 1)
+        return super().run_line_magic(magic_name, self._once(magic_name, line), _stack_depth + 1)
+
+    def run_cell_magic(self, magic_name: str, line: str, cell: str) -> Any:
+        if _PROGRAM_MAGICS.fullmatch(magic_name):
+            return self.system(f"%%{magic_name} {line}")
+        line = self._once(magic_name, line)
+        return super().run_cell_magic(magic_name, line, cell)  # type: ignore[no-untyped-call]
+
+    def _once(self, magic_name: str, line: str) -> str:
+        """Make a student's `timeit` run just once, since nobody is waiting for an exact time."""
+        if self._cell.is_own and magic_name == "timeit":
+            return "-n1 -r1 " + _REPEATS.sub(r"\1", line)
+        return line
 
     def _choose_backend(self, name: str) -> None:
         """Under Agg a figure stays open from cell to cell. Any other name means inline."""
@@ -240,55 +242,34 @@ class StudentShell(InteractiveShell):
             self.show_figures_inline()
             self.draw_figures(self._cell.draws)
 
-    def _format_exception_for_storage(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """IPython would spend long on a traceback for a history that is never saved."""
-        return {}
-
-    def transform_cell(self, raw_cell: str) -> str:
-        """Looking for magics is slow, and plain Python of several lines can hold none."""
-        if "\n" in raw_cell.strip() and not self.input_transformers_post:
-            with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-                if _MAY_BE_SPECIAL.search(raw_cell):
-                    ast.parse(raw_cell)
-                return as_run(raw_cell)
-        return str(super().transform_cell(raw_cell))  # type: ignore[no-untyped-call]
-
-    def should_run_async(self, raw_cell: str, **options: Any) -> bool:
-        """IPython would compile each cell once more to find out."""
-        may_wait = "await" in raw_cell or "async" in raw_cell
-        return may_wait and super().should_run_async(raw_cell, **options)
-
     async def run_ast_nodes(  # type: ignore[override]
         self, nodelist: list[ast.stmt], cell_name: str, interactivity: str, **options: Any
     ) -> bool:
-        """A student's cell goes on past a statement that fails. A cell that it runs does not."""
+        """Run the cell one statement at a time. A cell that it runs itself is left to IPython."""
         cell, is_the_cell, self._is_next = self._cell, self._is_next, False
         run: Any = functools.partial(super().run_ast_nodes, **options)
-        for code in self.compile.ready.pop(cell_name, ()):
-            if await self.run_code(code, options["result"]):  # type: ignore[no-untyped-call]
-                return True
-        if cell.is_own:
-            self._own_cells.add(cell_name)
-        if not (is_the_cell and (cell.is_own or (cell.pinning and not cell.is_test))):
+        if not is_the_cell:
             return bool(await run(nodelist, cell_name, interactivity))
-        if self._blank_lines:  # IPython drops them, which would shift the lines in a traceback.
-            size, time, lines, name = linecache.cache[cell_name]  # type: ignore[misc]
-            linecache.cache[cell_name] = size, time, ["\n"] * self._blank_lines + lines, name
-            ast.increment_lineno(ast.Module(nodelist, []), self._blank_lines)
-        failed = False
-        for node in one_by_one([node for node in nodelist if node.lineno not in cell.skipped]):
+        _restore_blank_lines(cell.source, cell_name, nodelist)
+        has_failed = False
+        for node in one_by_one(nodelist):
+            if node.lineno == cell.ends_at or (has_failed and not cell.goes_on):
+                break
+            if node.lineno in cell.skipped:
+                has_failed = True
+                continue
+            self._reply.went_on |= has_failed or bool(cell.unreadable)
             self.begin_statement(node.lineno)
             self._statement = node
-            failed |= await run(
-                [node], cell_name, interactivity if node is nodelist[-1] else "none"
-            )
+            is_shown = node is nodelist[-1] or interactivity == "all"
+            has_failed |= await run([node], cell_name, interactivity if is_shown else "none")
             self._statement = None
-            self._mend_streams()
-            if cell.pinning:
-                self.scopes.after(node)
-        return failed
+            self._watcher.after_statement(is_import=bool(imported_names(node)))
+            if cell.is_own:
+                self._fix_streams()
+        return has_failed
 
-    def _mend_streams(self) -> None:
+    def _fix_streams(self) -> None:
         for name, stream in self._streams.items():
             current = getattr(sys, name, None)
             if not hasattr(current, "write") or getattr(current, "closed", False):
@@ -301,8 +282,8 @@ class StudentShell(InteractiveShell):
         is_unanswered = isinstance(error, NotImplementedError)
         self._reply.was_refused |= is_refusal(error)
         self._reply.was_refused |= self._has_skipped_a_command and not is_unanswered
-        if isinstance(error, ModuleNotFoundError) and isinstance(self._statement, Import):
-            for name in bound_names(self._statement):
+        if isinstance(error, ModuleNotFoundError) and imported_names(self._statement):
+            for name in imported_names(self._statement):
                 self.user_ns.setdefault(name, Absent(error.name or name))
         elif isinstance(error, ModuleNotFoundError):
             self._reply.lacks_library = True
@@ -333,6 +314,14 @@ class StudentShell(InteractiveShell):
 
     def enable_gui(self, gui: str | None = None) -> None:
         """There is no event loop to enable."""
+
+
+def _restore_blank_lines(source: str, cell_name: str, statements: list[ast.stmt]) -> None:
+    """IPython drops a cell's first blank lines, which would shift the lines in a traceback."""
+    if count := len(source) - len(source.lstrip("\n")):
+        size, time, lines, name = linecache.cache[cell_name]  # type: ignore[misc]
+        linecache.cache[cell_name] = size, time, ["\n"] * count + lines, name
+        ast.increment_lineno(ast.Module(statements, []), count)
 
 
 def _no_input(prompt: object = "") -> NoReturn:

@@ -7,20 +7,14 @@ from typing import Any
 _ABSENT = object()
 
 
-def swap_in(scopes: list[dict[str, Any]], stand_ins: Mapping[str, Any]) -> Callable[[], None]:
-    """Bind each `name` or `Class.method` to its stand-in. Returns the function that undoes it.
-
-    The first scope is the notebook's. In the others, a name may belong to a helper, which stays.
-    """
-    namespace = scopes[0]
+def swap_in(namespace: dict[str, Any], stand_ins: Mapping[str, Any]) -> Callable[[], None]:
+    """Bind each `name` or `Class.method` to its stand-in. Return the function that undoes it."""
     undo: list[Callable[[], None]] = []
     for name, function in stand_ins.items():
         owner, _, method = name.partition(".")
         if not method:
-            old = namespace.get(name, _ABSENT)
-            for scope in [scope for scope in scopes if scope.get(name, _ABSENT) is old]:
-                undo.append(functools.partial(_restore, scope, name, old))
-                scope[name] = function
+            undo.append(functools.partial(_restore, namespace, name, namespace.get(name, _ABSENT)))
+            namespace[name] = function
         elif isinstance(kind := namespace.get(owner), type):
             old = vars(kind).get(method, _ABSENT)
             undo.append(functools.partial(_restore_method, kind, method, old))

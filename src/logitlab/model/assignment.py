@@ -48,6 +48,8 @@ class SourceCell:
     """A test that uses `logitlab.questions`, and so runs in the judge. Any other is *plain*."""
     former_ids: tuple[str, ...] = ()
     """The grade ids that it had in earlier releases."""
+    control: str = ""
+    """The cell is the control of this name, which the grader has made from a test."""
 
     @property
     def source(self) -> str:
@@ -185,6 +187,8 @@ class Assignment:
     """The other files beside the notebooks. Running the key shows who needs them."""
     kept_back: frozenset[str] = frozenset()
     """The unlisted files that the instructor has said are never to go out."""
+    former_files: frozenset[str] = frozenset()
+    """A hash of each version of each file that has been handed out."""
     editable: tuple[str, ...] = ()
     """Released files that students edit and hand in."""
     imports: tuple[str, ...] = ()

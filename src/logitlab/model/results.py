@@ -29,6 +29,7 @@ class Obstacle(enum.StrEnum):
 
     TIME = "time"
     MEMORY = "memory"
+    BUDGET = "budget"
     LIMIT = "limit"
     CRASH = "crash"
     TAMPERING = "tampering"

@@ -9,6 +9,12 @@ from logitlab.model.assignment import Template
 from logitlab.model.results import Obstacle, Remarks
 from logitlab.model.rubric import Item
 
+_LIMITS = {
+    Obstacle.TIME: "the time for one cell (c.Logitlab.cpu_seconds, or idle_seconds for waiting)",
+    Obstacle.BUDGET: "the time for a whole submission (c.Logitlab.total_seconds)",
+    Obstacle.MEMORY: "the memory limit (c.Logitlab.memory_mb)",
+}
+
 
 class Status(enum.StrEnum):
     GRADED = "graded"
@@ -120,6 +126,21 @@ class Standing:
             for cell, mark in self.marks.get(notebook, {}).items()
             if mark.is_test
         )
+
+    @property
+    def limits_passed(self) -> list[str]:
+        """Return a sentence for each limit that has cost points, with its setting."""
+        cells: dict[str, list[str]] = {}
+        for notebook, remarks in self.remarks.items():
+            marks = self.marks.get(notebook, {})
+            has_lost = any(mark.is_test and mark.score < mark.points for mark in marks.values())
+            for cell, obstacle in remarks.obstacles.items():
+                if has_lost and obstacle in _LIMITS:
+                    cells.setdefault(_LIMITS[obstacle], []).append(f"`{cell}`")
+        return [
+            f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} ran past {limit}."
+            for limit, names in cells.items()
+        ]
 
     def earned(self, notebook: str) -> float:
         return sum(mark.score for mark in self.marks.get(notebook, {}).values())

@@ -17,7 +17,8 @@ from logitlab.model.results import Finding
 
 
 class TestHost(Protocol):
-    findings: list[Finding]
+    """A place where a test cell can run and call the student's answers."""
+
     wants_cases: bool
     """Staff have asked for the failing hidden cases."""
 
@@ -35,12 +36,12 @@ class TestHost(Protocol):
         """The student's functions and classes."""
 
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped], patience: float = 1
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped]
     ) -> contextlib.AbstractContextManager[None]:
         """Try an answer with these stand-ins. A hang or crash ends the block and joins `stops`."""
 
-    def when_safe(self, explain: Callable[[], None]) -> None:
-        """Call `explain` at a time when what the answers return may be shown to the student."""
+    def report(self, finding: Finding, add_example: Callable[[], None] | None) -> None:
+        """Keep a finding. Call `add_example` when what the answers return may be shown."""
 
 
 class Kernel:
@@ -48,7 +49,6 @@ class Kernel:
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         self._namespace = namespace
-        self.findings: list[Finding] = []
         self.wants_cases = False
         self._cells: dict[int, TestCell] = {}
 
@@ -74,16 +74,17 @@ class Kernel:
 
     @contextlib.contextmanager
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped], patience: float = 1
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped]
     ) -> Iterator[None]:
-        swap_back = swap_in([self._namespace], stand_ins)
+        swap_back = swap_in(self._namespace, stand_ins)
         try:
             yield
         finally:
             swap_back()
 
-    def when_safe(self, explain: Callable[[], None]) -> None:
-        explain()
+    def report(self, finding: Finding, add_example: Callable[[], None] | None) -> None:
+        if add_example:
+            add_example()
 
 
 def _points_of(source: str) -> float:

@@ -37,11 +37,11 @@ class Marker:
     that as partial credit, so the cell must end with a check.
     """
 
-    def __init__(self, checks: ModuleType, venue: TestHost) -> None:
+    def __init__(self, checks: ModuleType, host: TestHost) -> None:
         self.checks = checks
         """The assignment's module under `checks/`, for a test cell to take inputs from."""
-        self._questions, self._venue = questions_in(checks), venue
-        self._trials = Trials(self._questions, venue)
+        self._questions, self._host = questions_in(checks), host
+        self._trials = Trials(self._questions, host)
         self._reporter = Reporter(self._trials)
         self._earning: set[str] = set()
 
@@ -65,7 +65,7 @@ class Marker:
         with quietly():
             judged = self._trials.of(question)
             trial = self._trials.attempt(question, judged.stand_ins, [case], [Result(expected)])
-            stale, got = self._venue.cell.stale, next(iter(trial.results), None)
+            stale, got = self._host.cell.stale, next(iter(trial.results), None)
             if trial.faults != [None] and stale is not None and got and not got.error:
                 old, new = _as_code(expected), _as_code(got.value)
                 stale.append(f"the reference value for `{name}` is {old}, but it is now {new}")
@@ -106,15 +106,17 @@ class Marker:
     def _wrong(self, question: Question) -> Finding:
         for kind, (obstacle, cause) in _BEYOND_THE_SANDBOX.items():
             if any(isinstance(result.error, kind) for result in self._trials.of(question).results):
-                self._venue.cell.doubt = f"`{question.name}` {cause}. A marker will look."
-                self._venue.cell.obstacle = obstacle
+                self._host.cell.doubt = f"`{question.name}` {cause}. A marker will look."
+                self._host.cell.obstacle = obstacle
+        for stop in self._trials.of(question).stops[:1]:
+            self._host.cell.obstacle = stop.obstacle
         finding = self._reporter.wrong(question)
         if finding.mistake == NOT_JUDGED:
-            self._venue.cell.doubt = finding.hint
+            self._host.cell.doubt = finding.hint
         return finding
 
     def _earned(self, finding: Finding | None) -> float | None:
-        cell = self._venue.cell
+        cell = self._host.cell
         if finding:
             cell.share = min(cell.share, finding.share)
             if not (cell.share and cell.points and cell.ends_with(_CHECKS)):
@@ -134,7 +136,7 @@ def marker(assignment: str, namespace: dict[str, Any]) -> Marker:
     """The marker for this notebook. Call it as `marker("ps1", globals())`."""
     judge = namespace.get(JUDGE_NAME)
     if judge:
-        state = judge.process.cells_run
+        state = judge.cells_run
     else:
         state = [id(value) for value in namespace.values() if _is_from_notebook(value)]
     kept = namespace.get(_KEPT_AS)

@@ -1,6 +1,7 @@
 """Turning a wrong answer into a finding: its cause, and an example on which it goes wrong."""
 
 import difflib
+import functools
 import itertools
 from collections.abc import Iterator
 
@@ -17,12 +18,11 @@ from logitlab.wire.failures import describe
 CHANGES_ITS_ARGUMENT = "changes its argument"
 NOT_JUDGED = "not judged"
 _MAX_SEARCH = 60
-_PATIENCE_WITH_A_HANG = 0.1
 
 
 class Reporter:
     def __init__(self, trials: Trials) -> None:
-        self._trials, self._venue = trials, trials.venue
+        self._trials, self._host = trials, trials.host
         self._wrong: dict[str, Finding] = {}
         self._reported: dict[tuple[str, str], Finding] = {}
 
@@ -39,7 +39,7 @@ class Reporter:
             elif trial.absence:
                 diagnosis = Diagnosis("not defined", f"`{question.answer}` is not defined.")
             else:
-                with self._venue.trying({}, []):  # A result may be an object of the student's.
+                with self._host.trying({}, []):  # A result may be an object of the student's.
                     behaviour = signature(trial.results)
                     diagnosis = diagnose(
                         question, trial.results, lambda c: self._retry(question, c)
@@ -58,12 +58,15 @@ class Reporter:
         if (question.name, diagnosis.name) not in self._reported:
             finding = Finding(question.name, diagnosis.name, diagnosis.hint, "", behaviour)
             finding.share = diagnosis.share
-            if self._venue.wants_cases:
+            if self._host.wants_cases:
                 finding.cases = list(self._failing_cases(question, finding))
             self._reported[question.name, diagnosis.name] = finding
-            self._venue.findings.append(finding)
-            if diagnosis.name != NOT_JUDGED:
-                self._venue.when_safe(lambda: self._illustrate(question, finding))
+            if diagnosis.name == NOT_ANSWERED:
+                with quietly():
+                    finding.example = example_text(question, *next(_small_inputs(question)), None)
+            add_example = functools.partial(self._illustrate, question, finding)
+            is_worth_running = diagnosis.name not in (NOT_ANSWERED, NOT_JUDGED)
+            self._host.report(finding, add_example if is_worth_running else None)
         return self._reported[question.name, diagnosis.name]
 
     def _failing_cases(self, question: Question, finding: Finding) -> Iterator[str]:
@@ -80,17 +83,11 @@ class Reporter:
         """Add the first small input on which the answer goes wrong, and what its error means."""
         judged = self._trials.of(question)
         with quietly():
-            if finding.mistake == NOT_ANSWERED:  # There is no need to run it.
-                finding.example = example_text(question, *next(_small_inputs(question)), None)
-                return
             for case, expected in itertools.islice(_small_inputs(question), _MAX_SEARCH):
-                patience = _PATIENCE_WITH_A_HANG if judged.stops else 1
-                trial = self._trials.attempt(
-                    question, judged.stand_ins, [case], [expected], patience
-                )
+                trial = self._trials.attempt(question, judged.stand_ins, [case], [expected])
                 if trial.results and not _shows(finding, trial, 0):
                     continue
-                with self._venue.trying({}, []):
+                with self._host.trying({}, []):
                     self._describe(question, finding, trial, case, expected)
                 return
 
@@ -117,7 +114,7 @@ class Reporter:
 
     def _suggest_name(self, question: Question, finding: Finding) -> None:
         asked = {other.answer for other in self._trials.questions.values()}
-        names = {n.lower(): n for n in self._venue.names() if n not in asked and len(n) < 80}
+        names = {n.lower(): n for n in self._host.names() if n not in asked and len(n) < 80}
         wanted = question.answer.lower()
         longer = [name for name in names if all(word in name for word in wanted.split("_"))]
         if close := difflib.get_close_matches(wanted, names, 1, 0.7) or longer:

@@ -47,8 +47,8 @@ class Trial:
 
 
 class Trials:
-    def __init__(self, questions: dict[str, Question], venue: TestHost) -> None:
-        self.questions, self.venue = questions, venue
+    def __init__(self, questions: dict[str, Question], host: TestHost) -> None:
+        self.questions, self.host = questions, host
         self._trials: dict[str, Trial] = {}
         self._suited: dict[tuple[object, str], bool] = {}
 
@@ -77,8 +77,8 @@ class Trials:
         key = question.stand_in_suits, question.answer
         if question.stand_in_suits and key not in self._suited:
             self._suited[key] = False
-            with self.venue.trying({}, []), contextlib.suppress(Exception):
-                self._suited[key] = question.stand_in_suits(self.venue.lookup(question.answer))
+            with self.host.trying({}, []), contextlib.suppress(Exception):
+                self._suited[key] = question.stand_in_suits(self.host.lookup(question.answer))
         return self._suited.get(key, True)
 
     def _earlier(self, question: Question) -> list[Question]:
@@ -102,7 +102,7 @@ class Trials:
             yield {}
         suspects = [other for other in earlier if other in wrong or not other.is_exact]
         everything = self._stand_ins(question, suspects, in_own_forms=True)
-        if everything.keys() != usual.keys() and self.venue.may_call(question.answer, everything):
+        if everything.keys() != usual.keys() and self.host.may_call(question.answer, everything):
             yield everything
             plain = self._stand_ins(question, suspects, in_own_forms=False)
             if any(function is not everything[name] for name, function in plain.items()):
@@ -122,19 +122,13 @@ class Trials:
         }
 
     def attempt(
-        self,
-        question: Question,
-        stand_ins: StandIns,
-        cases: list[Case],
-        expected: list[Result],
-        patience: float = 1,
+        self, question: Question, stand_ins: StandIns, cases: list[Case], expected: list[Result]
     ) -> Trial:
-        """`patience` is the share of the usual time that it is allowed."""
         for _ in range(2):  # A stop before the first call is not this answer's doing.
             trial, is_called = Trial(stand_ins), False
-            with self.venue.trying(stand_ins, trial.stops, patience):
+            with self.host.trying(stand_ins, trial.stops):
                 try:
-                    answer = self.venue.lookup(question.answer)
+                    answer = self.host.lookup(question.answer)
                 except Exception as error:
                     trial.absence = error
                     return trial

@@ -12,9 +12,10 @@ from logitlab.model.assignment import Assignment, Template
 from logitlab.model.results import NotGraded
 from logitlab.pysource.names import binds, definitions, squeezed
 from logitlab.repair.elsewhere import doubts_from_files
+from logitlab.repair.merged import MergedNotebook
 from logitlab.repair.pictures import attach_pictures
 from logitlab.repair.reading import SubmittedCell, read_cells
-from logitlab.repair.rebuild import MergedNotebook, rebuild
+from logitlab.repair.rebuild import rebuild
 
 MAX_NOTEBOOKS = 50
 _DISTINCTIVE_LENGTH = 30
@@ -22,7 +23,7 @@ _NUMBERED = re.compile(r"(?<=[^/])(-\d{1,2}| ?\(\d{1,2}\))(?=\.\w+$)")
 
 
 @dataclass
-class _Pile:
+class _SortedFiles:
     """The files of a submission, sorted by the notebook that each is a copy of."""
 
     attempts: dict[str, dict[str, MergedNotebook]] = field(default_factory=dict)
@@ -51,6 +52,22 @@ def own_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, b
         if name not in folders and not is_notebook(name, content)
         if not taken & {name, *map(str, PurePosixPath(name).parents)}
     }
+
+
+def changed_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the student's copies of supplied files that are unlike any that was handed out."""
+    copies = _with_aliases(files)
+    changed = {}
+    for name in sorted(assignment.support.keys() & copies.keys() - set(assignment.editable)):
+        versions = {version_of(assignment.support[name]), *assignment.former_files}
+        if version_of(copies[name]) not in versions:
+            changed[name] = copies[name]
+    return changed
+
+
+def version_of(content: bytes) -> str:
+    """Return a hash of a file that does not depend on its line endings."""
+    return digest(content.replace(b"\r\n", b"\n").rstrip(b"\n"))[:16]
 
 
 def _with_aliases(files: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -99,15 +116,15 @@ def _marks(cell: SubmittedCell) -> set[str]:
 
 def choose(assignment: Assignment, files: Mapping[str, bytes]) -> list[MergedNotebook]:
     """Each of the assignment's notebooks, rebuilt from the right file."""
-    pile = _sort(assignment, files)
-    problems = [*pile.unreadable.values(), *pile.foreign]
-    if not pile.attempts:
+    found = _sort(assignment, files)
+    problems = [*found.unreadable.values(), *found.foreign]
+    if not found.attempts:
         raise NotGraded("; ".join(problems) or "there is no notebook among the files")
     chosen = []
     for template in assignment.templates:
         expected = f"{template.name}.ipynb"
-        attempts = pile.attempts.get(template.name, {})
-        if not any(attempt.work for attempt in attempts.values()) and pile.unreadable:
+        attempts = found.attempts.get(template.name, {})
+        if not any(attempt.work for attempt in attempts.values()) and found.unreadable:
             raise NotGraded("; ".join(problems))
         if attempts:
             name = _fullest(attempts, expected)
@@ -142,16 +159,16 @@ def _other_files(assignment: Assignment, files: Mapping[str, bytes]) -> dict[str
     }
 
 
-def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
+def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _SortedFiles:
     notebooks = {name: data for name, data in files.items() if is_notebook(name, data)}
     if len(notebooks) > MAX_NOTEBOOKS:
         raise NotGraded(f"there are {len(notebooks)} notebooks; the limit is {MAX_NOTEBOOKS}")
-    pile, own = _Pile(), own_files(assignment, files)
+    found, own = _SortedFiles(), own_files(assignment, files)
     for name, content in sorted(notebooks.items()):
         try:
             cells = read_cells(name, content)
         except NotGraded as problem:
-            pile.unreadable[name] = str(problem)
+            found.unreadable[name] = str(problem)
             continue
         marks = [_marks(cell) for cell in cells]
         for cell in cells:
@@ -159,7 +176,7 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
                 attach_pictures(cell, posixpath.dirname(name), own)
 
         def fit(known: frozenset[str], marks: list[set[str]] = marks) -> int:
-            return sum(len(found & known) for found in marks)
+            return sum(len(each & known) for each in marks)
 
         fits = {t.name: fit(landmarks(t)) for t in assignment.templates}
         best = max(assignment.templates, key=lambda t: (fits[t.name], f"{t.name}.ipynb" == name))
@@ -167,12 +184,12 @@ def _sort(assignment: Assignment, files: Mapping[str, bytes]) -> _Pile:
         strangers = {f"id {p.grade_id}" for p in cells if p.grade_id}
         strangers -= landmarks(best)
         if rival and _is_theirs(fit, assignment.others[rival], landmarks(best)):
-            pile.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
+            found.foreign.append(f"{name} belongs to {rival}, not to {assignment.name}")
         elif (fits[best.name] == 0 and landmarks(best)) or len(strangers) > fits[best.name]:
-            pile.foreign.append(f"{name} is not a notebook of {assignment.name}")
+            found.foreign.append(f"{name} is not a notebook of {assignment.name}")
         else:
-            pile.attempts.setdefault(best.name, {})[name] = rebuild(best, cells)
-    return pile
+            found.attempts.setdefault(best.name, {})[name] = rebuild(best, cells)
+    return found
 
 
 def _is_theirs(

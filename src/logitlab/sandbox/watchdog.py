@@ -1,6 +1,7 @@
 """Watching a student's process from outside, by what it uses rather than by the clock."""
 
 import contextlib
+import math
 import os
 import sys
 import time
@@ -21,6 +22,10 @@ class OverTime(OverLimit):
     """It computed or waited for too long."""
 
 
+class OverBudget(OverLimit):
+    """It was within the limits for one cell, but used all that the submission could spare it."""
+
+
 class Watchdog:
     """Counts CPU time and time spent asleep. Time spent waiting for a core counts as neither."""
 
@@ -28,6 +33,7 @@ class Watchdog:
         self._pid, self._scratch, self._limits = pid, scratch, limits
         self._given = self._scratch_use(open_files=False)
         self._cpu = self._all_idle = 0.0
+        self._due = time.monotonic() + INTERVAL
         self.renew()
 
     @property
@@ -35,10 +41,9 @@ class Watchdog:
         """Seconds of computing and sleeping since the process began."""
         return self._cpu + self._all_idle
 
-    def renew(self, share: float = 1) -> None:
-        """Start a new allowance of time, or a share of one."""
-        self._share = share
-        self._due = time.monotonic() + INTERVAL
+    def renew(self, factor: float = 1, at_most: float = math.inf) -> None:
+        """Allow the time limits anew, multiplied by `factor`, but no more than `at_most` in all."""
+        self._factor, self._at_most = factor, at_most
         self._cpu_at_start: float | None = None
         self._idle = 0.0
 
@@ -62,10 +67,12 @@ class Watchdog:
                 raise OverLimit(f"needed more than {self._limits.memory_mb} MB of memory")
         self._idle += asleep
         self._all_idle += asleep
-        if cpu - self._cpu_at_start > (seconds := self._limits.cpu_seconds * self._share):
+        if cpu - self._cpu_at_start > (seconds := self._limits.cpu_seconds * self._factor):
             raise OverTime(f"computed for more than {seconds:g} seconds")
-        if self._idle > (seconds := self._limits.idle_seconds * self._share):
+        if self._idle > (seconds := self._limits.idle_seconds * self._factor):
             raise OverTime(f"waited for more than {seconds:g} seconds")
+        if cpu - self._cpu_at_start + self._idle > self._at_most:
+            raise OverBudget("used up its share of the time for the whole submission")
         if threads > MAX_THREADS:
             raise OverLimit(f"started more than {MAX_THREADS} threads")
         self.check_scratch()

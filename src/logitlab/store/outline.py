@@ -20,6 +20,8 @@ class History:
     added_late: bool = False
     clues: list[str] = field(default_factory=list)
     """What a cell can be known by after its grade id has changed."""
+    files: list[str] = field(default_factory=list)
+    """A hash of each version of each file that has been handed out with a notebook."""
 
 
 @dataclass

@@ -13,7 +13,7 @@ _DOTTED = re.compile(r"\w+(\.\w+)*")
 
 
 class Helpers:
-    """Those of one test. A module that students edit holds no helper."""
+    """The helpers that one test calls. A module that students edit holds no helper."""
 
     def __init__(self, template: Template, test: SourceCell, editable: Collection[str]) -> None:
         self._declared: dict[str, ast.stmt] = {}
@@ -43,7 +43,7 @@ class Helpers:
         self.called = sorted(n for n in called if _DOTTED.fullmatch(n) and _root(n) in roots)
 
     def restoring(self, names: Iterable[str]) -> str:
-        """Code that gives these names back to their owners."""
+        """Return code that gives these names back to their owners."""
         return "\n".join(
             ast.unparse(self._declared[root])
             if root in self._declared

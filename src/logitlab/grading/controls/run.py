@@ -1,142 +1,146 @@
 """Finding out which of the plain tests that a submission has passed were rigged."""
 
-import contextlib
-import dataclasses
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
+from dataclasses import replace
 
-from logitlab.grading.controls import runtime
 from logitlab.grading.controls.helpers import Helpers
-from logitlab.grading.controls.writing import Control, Visits
+from logitlab.grading.controls.writing import Control
 from logitlab.grading.outputs import Outputs
-from logitlab.grading.process import Exhausted, Stopped, StudentProcess
+from logitlab.grading.plan import NotebookFacts
+from logitlab.grading.results import Results, TestResult
+from logitlab.grading.run import Run, Runner
 from logitlab.grading.scores import score_of
-from logitlab.kernel.cells import OWN, CellRequest
-from logitlab.model.assignment import Role, SourceCell, Template
+from logitlab.kernel.cells import OWN
+from logitlab.model.assignment import Role, SourceCell
 from logitlab.model.results import Obstacle
 from logitlab.pysource.names import assigned
-from logitlab.repair.rebuild import MergedCell
+from logitlab.repair.merged import MergedCell
 
-Start = Callable[[], StudentProcess]
-Tests = list[tuple[SourceCell, Outputs]]
+_RIGGED = (
+    "The test `{}` passed, but something in this notebook changes how it compares results or how "
+    "it runs, so a marker will look."
+)
+_UNCHECKED = (
+    "The test `{}` passed, but the check that it was passed fairly could not be finished within "
+    "the limits. A marker will look."
+)
 
 
 class Controls:
     """The controls of one notebook.
 
     They run after its last cell, where they can change no score. If the variables have moved on
-    by then, so that a control cannot get as far as it should, the notebook is run once more with
-    the controls in the places of their tests. So it is if a test passed while one of its helpers
-    had been replaced, and then it must pass with the real one too.
+    by then, so that a control cannot get as far as it should, an alternative plan has it in the
+    place of its test. That plan also repeats, with the real helpers, any test that passed while
+    one of its helpers had been replaced.
     """
 
-    def __init__(self, template: Template, editable: Collection[str]) -> None:
+    def __init__(self, facts: NotebookFacts, editable: Collection[str]) -> None:
+        template = facts.template
         answers = (cell for cell in template.cells if cell.role is Role.ANSWER and cell.is_code)
-        names = frozenset().union(*(assigned(cell.key) for cell in answers))
-        tests = [s for s in template.scored if s.is_test and s.points and not s.is_judged]
-        self._helpers = {cell.grade_id: Helpers(template, cell, editable) for cell in tests}
+        students_names = frozenset[str]().union(*(assigned(cell.key) for cell in answers))
+        tests = [t for t in template.scored if t.is_test and t.points and not t.is_judged]
+        self._helpers = {test.grade_id: Helpers(template, test, editable) for test in tests}
         self._controls = {
-            cell.grade_id: Control(cell.source, names, self._helpers[cell.grade_id].reads)
-            for cell in tests
+            test.grade_id: Control(
+                number, test.source, students_names, self._helpers[test.grade_id]
+            )
+            for number, test in enumerate(tests)
         }
-        self.watched = {name: helpers.called for name, helpers in self._helpers.items()}
         self._origins: dict[str, dict[str, str]] = {}
-        """For each test, where its helpers come from when the key is run."""
+        """For each test, this says where its helpers come from when the key is run."""
+        facts.helpers = {name: helpers.called for name, helpers in self._helpers.items()}
 
     def __bool__(self) -> bool:
         return bool(self._helpers)
 
-    def calibrate(
-        self, cells: list[MergedCell], tests: Tests, process: StudentProcess, start: Start
-    ) -> None:
-        """`process` has just run the key."""
-        for original, outputs in tests:
-            self._origins[original.grade_id] = {
-                name: origin for name, origin in outputs.origins.items() if origin not in ("", OWN)
-            }
-        with contextlib.suppress(Exhausted):
-            at_end = {name: self._run(name, process) for name in self._controls}
-            in_place = {
-                cell.original.grade_id: self._run(cell.original.grade_id, again)
-                for cell, again in _rerun(cells, set(self._controls), process, start)
-                if cell.original
-            }
-            for name, control in list(self._controls.items()):
-                control.calibrate(at_end[name] or set(), in_place[name] or set())
-                if None in (at_end[name], in_place[name]):
-                    del self._controls[name]
+    def calibrate(self, runner: Runner, run: Run, results: Results) -> None:
+        """Learn from a run of the key. A control that the key cannot get through is dropped."""
+        for name, result in results.items():
+            origins = result.outputs.reply.origins
+            self._origins[name] = {n: o for n, o in origins.items() if o not in ("", OWN)}
+        tests = [results[name].test for name in self._controls]
+        at_end = self._at_end(run, tests)
+        in_place = _in_place(runner, run, {test.grade_id: [self._cell(test)] for test in tests})
+        for name, control in list(self._controls.items()):
+            control.calibrate(at_end[name].visits, in_place[name][0].visits)
+            if any(_is_forged(each) or each.stop_text for each in (at_end[name], *in_place[name])):
+                del self._controls[name]
 
-    def rigged(
-        self, cells: list[MergedCell], tests: Tests, process: StudentProcess, start: Start
-    ) -> set[str]:
-        """`process` has just run the notebook, and passed these tests."""
-        found: set[str] = set()
-        doubtful = {s.grade_id: outputs for s, outputs in tests if self._replaced(s, outputs)}
-        names = {
-            original.grade_id for original, _ in tests
-        } & self._controls.keys() - doubtful.keys()
-        with contextlib.suppress(Exhausted):
-            visits = {name: self._run(name, process) for name in self._controls if name in names}
-            found = {name for name in visits if self._is_caught(name, visits[name])}
-            unsure = {
-                n for n in names - found if not self._controls[n].is_complete(visits[n] or set())
-            }
-            for cell, again in _rerun(cells, unsure | doubtful.keys(), process, start):
-                name = cell.original.grade_id if cell.original else ""
-                first = doubtful.get(name)
-                fails = first and not self._passes_as_written(cell, first, again)
-                has_control = name in self._controls
-                if fails or (has_control and self._is_caught(name, self._run(name, again))):
-                    found.add(name)
-        return found
+    def check(self, runner: Runner, run: Run, results: Results) -> None:
+        """Raise a doubt on each of these results of a run that was not seen to be earned fairly."""
+        passed = {n: r for n, r in results.items() if r.score and n in self._helpers}
+        suspect = {n for n, r in passed.items() if self._replaced(n, r.outputs)}
+        usual = [r.test for n, r in passed.items() if n in self._controls and n not in suspect]
+        again = {}
+        for name, outputs in self._at_end(run, usual).items():
+            if self._is_caught(name, outputs):
+                passed[name].doubt = _RIGGED.format(name)
+            elif outputs.stop_text or not self._controls[name].is_complete(outputs.visits):
+                again[name] = [self._cell(passed[name].test)]
+        for name in suspect:
+            again[name] = self._with_real_helpers(passed[name])
+        for name, outputs_of_cells in _in_place(runner, run, again).items():
+            result = passed[name]
+            if any(outputs.stop_text for outputs in outputs_of_cells):
+                result.doubt = _UNCHECKED.format(name)
+                continue
+            needs_false_helper = name in suspect and not self._passes(result, outputs_of_cells[1])
+            is_caught = name in self._controls and self._is_caught(name, outputs_of_cells[-1])
+            if needs_false_helper or is_caught:
+                result.doubt = _RIGGED.format(name)
 
-    def _replaced(self, test: SourceCell, outputs: Outputs) -> list[str]:
-        origins = self._origins.get(test.grade_id, {})
-        return [name for name, origin in origins.items() if outputs.origins.get(name) != origin]
+    def _at_end(self, run: Run, tests: list[SourceCell]) -> dict[str, Outputs]:
+        cells = {test.grade_id: self._cell(test) for test in tests}
+        run.add(list(cells.values()))
+        return {name: run.outputs.pop(cell) for name, cell in cells.items()}
 
-    def _passes_as_written(self, cell: MergedCell, first: Outputs, process: StudentProcess) -> bool:
-        assert cell.original is not None
-        helpers = self._helpers[cell.original.grade_id]
-        process.run(CellRequest(helpers.restoring(self._replaced(cell.original, first))))
-        outputs = process.new_outputs()
-        process.run(dataclasses.replace(cell.request(cell.source), watched=helpers.called))
-        before, now = (
-            score_of(cell.original, each, may_complain=True) for each in (first, outputs)
-        )
-        return now >= before and not self._replaced(cell.original, outputs)
+    def _cell(self, test: SourceCell) -> MergedCell:
+        control = self._controls[test.grade_id]
+        return _instead_of(test, control.source, control.name)
 
-    def _is_caught(self, name: str, visits: Visits | None) -> bool:
-        return visits is None or self._controls[name].is_rigged(visits)
+    def _with_real_helpers(self, result: TestResult) -> list[MergedCell]:
+        """Return a cell that restores a test's helpers, the test itself, and its control."""
+        test, name = result.test, result.test.grade_id
+        restoring = self._helpers[name].restoring(self._replaced(name, result.outputs))
+        cells = [_instead_of(test, restoring), MergedCell(test, None)]
+        return [*cells, self._cell(test)] if name in self._controls else cells
 
-    def _run(self, name: str, process: StudentProcess) -> Visits | None:
-        """What the control found, or None if it was not run as it was written."""
-        outputs = process.new_outputs()
-        process.run(CellRequest(self._controls[name].source, is_test=True))
-        if outputs.reached_end or outputs.obstacle is Obstacle.TAMPERING:
-            return None
-        if outputs.obstacle not in (None, Obstacle.SANDBOX):
-            return set()
-        try:
-            found = process.request("take", runtime.NAME, "visits")
-            return {(int(number), tuple(map(int, verdicts))) for number, verdicts in found}
-        except (Exception, Stopped):
-            process.unexcused.clear()
-            return None
+    def _replaced(self, test: str, outputs: Outputs) -> list[str]:
+        origins = self._origins.get(test, {})
+        return [name for name in origins if outputs.reply.origins.get(name) != origins[name]]
+
+    def _passes(self, first: TestResult, again: Outputs) -> bool:
+        score = score_of(first.test, again, may_complain=True)
+        return score >= first.score and not self._replaced(first.test.grade_id, again)
+
+    def _is_caught(self, name: str, outputs: Outputs) -> bool:
+        return _is_forged(outputs) or self._controls[name].is_rigged(outputs.visits)
 
 
-def _rerun(
-    cells: list[MergedCell], names: set[str], spent: StudentProcess, start: Start
-) -> Iterator[tuple[MergedCell, StudentProcess]]:
-    """Run the notebook again in a new process, leaving each of these tests to the caller."""
-    places = [
-        i for i, cell in enumerate(cells) if cell.original and cell.original.grade_id in names
-    ]
-    if not places:
-        return
-    spent.close()
-    with contextlib.closing(start()) as process:
-        for index, cell in enumerate(cells[: places[-1] + 1]):
-            process.new_outputs()
-            if index in places:
-                yield cell, process
-            elif cell.is_code and not (cell.original and cell.original.is_judged):
-                process.run(cell.request(cell.source))
+def _is_forged(outputs: Outputs) -> bool:
+    """Tell whether a control was not run as it was written, which ends in an error."""
+    if outputs.stop_text:
+        return outputs.obstacle is Obstacle.TAMPERING
+    return outputs.reached_end or outputs.reply.visits is None
+
+
+def _instead_of(test: SourceCell, source: str, control: str = "") -> MergedCell:
+    stored = {**test.stored, "source": source}
+    return MergedCell(replace(test, stored=stored, released="", control=control), None)
+
+
+def _in_place(
+    runner: Runner, run: Run, instead: dict[str, list[MergedCell]]
+) -> dict[str, list[Outputs]]:
+    """Run the same plan as far as these tests, with other cells in their places."""
+    if not instead:
+        return {}
+    cells: list[MergedCell] = []
+    waiting = dict(instead)
+    for cell in run.plan.cells:
+        if waiting and not (cell.original and cell.original.is_judged):
+            cells += waiting.pop(cell.original.grade_id if cell.original else "", [cell])
+    run.process.close()
+    with runner.run(replace(run.plan, cells=cells, shortenings=run.public_shortenings)) as again:
+        return {name: [again.outputs[cell] for cell in instead[name]] for name in instead}

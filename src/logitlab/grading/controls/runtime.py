@@ -1,4 +1,4 @@
-"""What a control calls, in the student's process. `grading/controls.py` writes the calls.
+"""What a control calls, in the student's process. `writing.py` writes the calls.
 
 A control repeats a comparison that has just held, with one operand made wrong.
 """
@@ -8,6 +8,7 @@ import enum
 import functools
 import itertools
 import math
+import traceback
 import types
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-NAME = "__control__"
+from logitlab.wire.failures import OWN_CELL_PREFIX
+
 _WRONG = -7.919137e11
 _MAX_VISITS = 25
 
@@ -44,29 +46,34 @@ class _Skip(Exception):
 
 
 class Variations:
-    """`for _ in doubles.site(...): with variations: <the check>` tries each operand in turn."""
+    """`for _ in variations.site(...): with variations: <the check>` tries each operand in turn."""
 
     def __init__(self) -> None:
         self.visits: set[tuple[int, tuple[int, ...]]] = set()
         """Each site that was reached, with the verdict for each operand that was tried."""
         self.turn = 0
         self._counts = Counter[int]()
-        self._is_busy = self._was_changed = False
+        self._is_busy = self._was_changed = self._is_key = False
         self._how, self._verdict = "", Verdict.REFUSED
 
+    def finish(self) -> list[tuple[int, tuple[int, ...]]]:
+        """Return the visits. From now on, a function that the control defined only does its job."""
+        self._is_busy = True
+        return sorted(self.visits)
+
     def site(
-        self, number: int, operands: list[int], how: str, is_lazy: bool, is_thorough: bool
+        self, number: int, operands: list[int], how: str, is_lazy: bool, is_key: bool
     ) -> Iterator[int]:
         self._counts[number] += 1
         if self._is_busy or self._counts[number] > _MAX_VISITS:
             return
-        self._is_busy, self._how, verdicts = True, how, []
+        self._is_busy, self._is_key, self._how, verdicts = True, is_key, how, []
         for operand in operands:
             self._was_changed = False
             yield operand
             is_vacuous = is_lazy and not self._was_changed and self._verdict is Verdict.HELD
             verdicts.append(int(Verdict.EMPTY if is_vacuous else self._verdict))
-            if verdicts[-1] in (Verdict.REFUSED, Verdict.EMPTY) and not is_thorough:
+            if verdicts[-1] in (Verdict.REFUSED, Verdict.EMPTY) and not is_key:
                 break
         self._is_busy = False
         self.visits.add((number, tuple(verdicts)))
@@ -116,10 +123,15 @@ class Variations:
     def __enter__(self) -> None:
         """The check follows."""
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+    def __exit__(self, kind: object, error: BaseException | None, trace: Any) -> bool:
         self._verdict = Verdict.REFUSED if error else Verdict.HELD
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(trace))
         if isinstance(error, _Skip):
             self._verdict = error.verdict
+        elif self._is_key and any(file.startswith(OWN_CELL_PREFIX) for file in files):
+            self._verdict = (
+                Verdict.EMPTY
+            )  # An answer need not refuse the nonsense that the key does.
         return True
 
     def operand(self, position: int, value: Any) -> Any:

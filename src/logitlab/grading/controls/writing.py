@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from logitlab.grading.controls import runtime
+from logitlab.grading.controls.helpers import Helpers
 from logitlab.grading.controls.runtime import Event, Verdict
 from logitlab.pysource.parsing import parse
 
@@ -35,10 +36,14 @@ class _Site:
 
 
 class Control:
-    def __init__(self, test: str, students_names: frozenset[str], reads: set[str]) -> None:
-        self._spied = sorted(students_names & reads)
+    def __init__(
+        self, number: int, test: str, students_names: frozenset[str], helpers: Helpers
+    ) -> None:
+        self.name = f"__control_{number}__"
+        """Each has its own variable, since one test may call a function that another defines."""
+        self._helpers, self._spied = set(helpers.called), sorted(students_names & helpers.reads)
         self._usual: set[int] = set()
-        """The `doubles.Event`s that happen with the key."""
+        """The `runtime.Event`s that happen with the key."""
         self._test, self._students_names = test, students_names
         self._sites: list[_Site] = []
         self._chosen: dict[int, list[int]] | None = None
@@ -94,11 +99,11 @@ class Control:
                     setattr(
                         node, part, [new for old in block for new in self._with_variations(old)]
                     )
-        spying = ast.parse(f"with {runtime.NAME}.spying(globals(), {self._spied!r}): pass")
+        spying = ast.parse(f"with {self.name}.spying(globals(), {self._spied!r}): pass")
         spying.body[0].body += module.body  # type: ignore[attr-defined]
         return "\n".join(
             [
-                f"{runtime.NAME} = __import__('sys').modules[{runtime.__name__!r}].Variations()",
+                f"{self.name} = __import__('sys').modules[{runtime.__name__!r}].Variations()",
                 ast.unparse(ast.fix_missing_locations(spying)),
                 # A hook that picks out tests by their text must pick out the control too.
                 *(f"# {line}" for line in self._test.splitlines()),
@@ -124,10 +129,10 @@ class Control:
             self._sites.append(site)
             if operands := self._operands(number):
                 settings = number, operands, site.how, site.is_lazy, self._chosen is None
-                text = ast.unparse(_marked(check, site.operands))
+                text = ast.unparse(_marked(check, site.operands, self.name))
                 yield from ast.parse(
-                    f"for {runtime.NAME}.turn in {runtime.NAME}.site{settings!r}:\n"
-                    f"    with {runtime.NAME}:\n        {text}\n        pass"
+                    f"for {self.name}.turn in {self.name}.site{settings!r}:\n"
+                    f"    with {self.name}:\n        {text}\n        pass"
                 ).body
 
     def _find(self, node: ast.AST, wanted: bool | None, is_lazy: bool) -> Iterator[_Site]:
@@ -149,9 +154,7 @@ class Control:
             arguments = [a for a in node.args if not isinstance(a, ast.Starred)]
             if _last_name(node.func) in _SAYS_ALL_HOLD:
                 inner = wanted or None
-            elif (
-                wanted and len(arguments) > 1 and _root_name(node.func) not in self._students_names
-            ):
+            elif wanted and len(arguments) > 1 and self._may_compare(node.func):
                 yield _Site("equality", arguments, True, is_lazy)
         elif isinstance(node, ast.Attribute):
             inner = wanted
@@ -159,6 +162,12 @@ class Control:
             return
         for child in ast.iter_child_nodes(node):
             yield from self._find(child, inner, is_lazy or isinstance(node, ast.IfExp))
+
+    def _may_compare(self, function: ast.expr) -> bool:
+        """Tell whether a function is a helper, and so not a method of the student's object."""
+        if _root_name(function) in self._students_names:
+            return False
+        return ast.unparse(function) in self._helpers or _last_name(function).startswith("assert")
 
     def _comparison(self, node: ast.Compare, is_decisive: bool, is_lazy: bool) -> Iterator[_Site]:
         operands = [node.left, *node.comparators]
@@ -185,9 +194,9 @@ def _difference_in(node: ast.expr) -> ast.BinOp | None:
 _SIZES = ("abs", "fabs", "absolute", "norm", "max", "amax", "sum", "mean", "sqrt", "float")
 
 
-def _marked(check: ast.stmt, operands: list[ast.expr]) -> ast.AST:
+def _marked(check: ast.stmt, operands: list[ast.expr], control: str) -> ast.AST:
     """A copy of a check in which the variations see, and can change, each of these operands."""
-    seen = ast.parse(f"{runtime.NAME}.operand", mode="eval").body
+    seen = ast.parse(f"{control}.operand", mode="eval").body
     wrapped: Mapping[int, ast.expr] = {
         id(operand): ast.Call(seen, [ast.Constant(position), operand], [])
         for position, operand in enumerate(operands)

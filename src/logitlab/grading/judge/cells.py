@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from logitlab.files import digest
 from logitlab.grading.process import Stopped, StudentProcess
-from logitlab.kernel.compiling import file_name
 from logitlab.kernel.final_values import final_value
 from logitlab.model.assignment import Role, Template
 from logitlab.model.results import CheckedMistake, Finding, Obstacle, StaleReference, Task
 from logitlab.pysource.parsing import Import, bound_names, parse
-from logitlab.wire.failures import error_output
+from logitlab.wire.failures import CELL_PREFIX, error_output
 
 JUDGE_NAME = "__judge__"
 """The name by which `logitlab.questions` finds the judge among a test cell's globals."""
@@ -70,8 +70,8 @@ class Judge:
         self._is_rehearsal = task is Task.REHEARSE
         self.rehearse: Callable[..., list[CheckedMistake]] = lambda template, run: []
         """`logitlab.questions` sets this, since only it knows the mistakes."""
-        self.findings: list[Finding] = []
-        self._explanations: list[Callable[[], None]] = []
+        self.cells_run = 0
+        """The answers cannot have changed while this count stays the same."""
         self._cpu_seconds = process.limits.cpu_seconds
         self._trusted = _trusted_names(template)
         self._namespace: dict[str, Any] = {
@@ -92,10 +92,10 @@ class Judge:
 
     @contextlib.contextmanager
     def trying(
-        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped], patience: float = 1
+        self, stand_ins: Mapping[str, Callable[..., Any]], stops: list[Stopped]
     ) -> Iterator[None]:
-        self.process.renew(patience)
         try:
+            self.process.renew()
             with self._timed(), contextlib.ExitStack() as stack:
                 if stand_ins:
                     self._stand_in(stack, stand_ins)
@@ -133,27 +133,23 @@ class Judge:
             for name in names:
                 del self._namespace[name]
 
-    def when_safe(self, explain: Callable[[], None]) -> None:
-        self._explanations.append(explain)
+    def report(self, finding: Finding, add_example: Callable[[], None] | None) -> None:
+        self.process.outputs.findings.append(finding)
+        self.process.outputs.examples += [add_example] if add_example else []
 
-    def explain(self) -> None:
-        """Add examples to the findings. The process must have forgotten its secrets."""
-        for explain in self._explanations:
-            explain()
-
-    def run(self, source: str, points: float, share: float) -> None:
+    def run(self, source: str, points: float) -> None:
         """Run a test cell, and note in the process's `outputs` how it ended."""
         outputs, self.cell = self.process.outputs, TestCell(source, points)
         self.cell.stale = [] if self._is_rehearsal else None
         stream = outputs.stream()
-        self.process.renew(share)
         try:
+            self.process.renew()
             with (
                 contextlib.redirect_stdout(stream),
                 contextlib.redirect_stderr(stream),
                 self._timed(),
             ):
-                outputs.value = final_value(self._evaluate(source))
+                outputs.reply.value = final_value(self._evaluate(source))
             if self.cell.stale:
                 raise StaleReference("\n".join(self.cell.stale))
         except Stopped:
@@ -207,7 +203,7 @@ def _compile(source: str) -> tuple[CodeType, CodeType | None]:
     parsed = parse(source)
     if parsed.errors:
         raise parsed.errors[0][1]
-    filename = file_name(source)
+    filename = f"{CELL_PREFIX}{digest(source)[:8]}>"
     linecache.cache[filename] = len(source), None, source.splitlines(keepends=True), filename
     body, last = list(parsed.body), None
     if body and isinstance(final := body[-1], ast.Expr) and not source.rstrip().endswith(";"):

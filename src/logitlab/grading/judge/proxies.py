@@ -1,4 +1,4 @@
-"""Stand-ins, in the judge, for objects that live in the student's process."""
+"""Proxies, in the judge, for objects that live in the student's process."""
 
 import operator
 from collections.abc import Callable, Iterator
@@ -20,8 +20,6 @@ class Origin:
 
 class Owner(Protocol):
     def request(self, kind: str, *fields: Any) -> Any: ...
-
-    def was_asked_for(self, kind: str, method: str) -> bool: ...
 
 
 class Proxy:
@@ -56,7 +54,7 @@ class Proxy:
                 "call_method", [self, name], list(args), kwargs
             )
         found = self._apply("getattr", name)
-        if isinstance(found, CallableProxy) and self._owner.was_asked_for(self._kind, name):
+        if isinstance(found, CallableProxy) and found._kind == "method":
             self._origin.methods.add((self._kind, name))
         return found
 
@@ -82,18 +80,6 @@ class Proxy:
                 raise StopIteration from None
             raise
 
-    def __contains__(self, item: Any) -> bool:
-        if self._owner.was_asked_for(self._kind, "__contains__"):
-            return bool(self._apply("contains", item))
-        return any(element == item for element in self)
-
-    def __enter__(self) -> Any:
-        return self._apply("getattr", "__enter__")()
-
-    def __exit__(self, *details: object) -> None:
-        """The object is told of no error, so it cannot swallow a failed assertion."""
-        self._apply("getattr", "__exit__")(None, None, None)
-
     def __getstate__(self) -> Any:
         """Its attributes, slots included. Every object has this method, so it needs forwarding."""
         return self._owner.request("call_method", [self, "__getstate__"], [], {})
@@ -101,18 +87,8 @@ class Proxy:
     def __hash__(self) -> int:
         return int(self._apply("hash"))
 
-    def _equals_anything(self) -> bool:
-        try:
-            return self._apply("eq", "an unrelated value") is True
-        except Exception:
-            return False
-
     def _operate(self, name: str, other: Any, reflected: bool) -> Any:
-        method = f"__{'r' if reflected else ''}{name}__"
-        declared = self._owner.was_asked_for(self._kind, "__eq__" if name == "ne" else method)
-        if declared or isinstance(other, Proxy):
-            if name in ("eq", "ne") and self._equals_anything():
-                return name == "ne"
+        if isinstance(other, Proxy):
             operands = (other, self) if reflected else (self, other)
             return self._owner.request("apply", f"__{name}__", *operands)
         if isinstance(plain := self._plain(), Proxy):

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import psutil
 from support import run
 
-SAVE = "call/deal?assignment=a1&notebook=work&cell=why"
+SAVE = "call/claim?assignment=a1&notebook=work&cell=why"
 
 
 def status(link, method="GET", context=None, **headers):

@@ -5,22 +5,22 @@ from support import RIGHT, cell, solution
 
 from logitlab.commands.report import write_report
 from logitlab.marking.calls import Save, Show
-from logitlab.marking.session import open_office
+from logitlab.marking.session import open_session
 from logitlab.model.marking import Marking
 
 GIVEN = Marking(True, ("n1",), comment="Say more.")
 
 
 def shown(room, student, cell="why"):
-    with open_office(room.course) as office:
-        return Show(student=student).answer(office.desk("a1", "work", cell))["piles"][0]
+    with open_session(room.course) as session:
+        return Show(student=student).answer(session.queue("a1", "work", cell))["groups"][0]
 
 
 def give(room, student, marking, cell="why"):
-    pile = shown(room, student, cell)
-    save = Save("First", seen=pile["seen"], before=pile["marking"], after=marking)
-    with open_office(room.course) as office:
-        assert save.answer(office.desk("a1", "work", cell))["refused"] == {}
+    group = shown(room, student, cell)
+    save = Save("First", seen=group["seen"], before=group["marking"], after=marking)
+    with open_session(room.course) as session:
+        assert save.answer(session.queue("a1", "work", cell))["refused"] == {}
 
 
 def test_each_shows_the_marks_of_the_other(unmarked):

@@ -22,7 +22,7 @@ class Marker:
         self.wait()
 
     def wait(self):
-        self.page.wait_for_selector("#desk[aria-busy=false]")
+        self.page.wait_for_selector("#panes[aria-busy=false]")
 
     def press(self, *keys):
         if keys == ("Enter",):

@@ -42,7 +42,7 @@ class Access:
         self.tokens = {
             name: hmac.new(secret, os.fsencode(name), "sha256").hexdigest()[:32] for name in names
         }
-        """Each marker's part of the link. Under "" is that of a link which asks for the name."""
+        """The secret in each marker's link. The name "" has a link that asks who is marking."""
 
     def link(self, marker: str, port: int) -> str:
         host = f"[{self.host}]" if ":" in self.host else self.host
@@ -50,9 +50,10 @@ class Access:
 
     def marker_of(self, token: str) -> str | None:
         given = token.encode(errors="replace")
-        return next(
-            (n for n, t in self.tokens.items() if hmac.compare_digest(t.encode(), given)), None
-        )
+        for name, known in self.tokens.items():
+            if hmac.compare_digest(known.encode(), given):
+                return name
+        return None
 
     def is_from_here(self, headers: Mapping[str, str], is_first_page: bool) -> bool:
         """Another site may only send the browser to the first page, as a link in an email does."""
@@ -84,7 +85,7 @@ def _context(cert: Path, key: Path | None) -> ssl.SSLContext:
 
 
 def _secret(path: Path, is_renewed: bool) -> bytes:
-    """It outlasts the server, so that an open page carries on after a restart."""
+    """Keep the secret in a file, so that an open page carries on after the server restarts."""
     if is_renewed or not path.is_file() or path.stat().st_size < 32:
         path.write_bytes(secrets.token_bytes(32))
     return path.read_bytes()

@@ -13,25 +13,23 @@ _LOOSE_PUNCTUATION = re.compile(r"([.,;]+|(?<=[^\W\d]{2})!+)(?=\s|$)")
 
 @dataclass(frozen=True)
 class AnswerSummary:
-    """As much of an answer as is needed to sort and to search."""
-
     text: str
     likeness: str
-    """The same for answers that are equal but for case, spacing and the punctuation of prose."""
+    """A hash that ignores case, spacing and the punctuation of prose."""
 
 
 def summary_of(part: Part, notebook: Notebook) -> AnswerSummary:
     cells = cells_of(part, notebook)
-    marks = []
+    features = []
     for cell in cells:
         if cell["cell_type"] == "code":
-            marks += [cell["source"].strip(), repr(cell.get("outputs"))]
+            features += [cell["source"].strip(), repr(cell.get("outputs"))]
         else:
             words = _LOOSE_PUNCTUATION.sub("", cell["source"]).split()
-            marks += [" ".join(map(_without_capital, words)), repr(cell.get("attachments"))]
-    return AnswerSummary("\n\n".join(cell["source"] for cell in cells), digest(*marks))
+            features += [" ".join(map(_without_capital, words)), repr(cell.get("attachments"))]
+    return AnswerSummary("\n\n".join(cell["source"] for cell in cells), digest(*features))
 
 
 def _without_capital(word: str) -> str:
-    """In a formula, and for a letter by itself, the case may be the answer."""
+    """Lower a word's case, except in a formula or a single letter, where it may be the answer."""
     return word.casefold() if word.isalpha() and len(word) > 1 else word

@@ -1,4 +1,4 @@
-"""The screen's pages, and the HTML of one pile of answers."""
+"""The screen's pages, and the HTML of one group of answers."""
 
 import functools
 import re
@@ -36,13 +36,8 @@ def _templates() -> jinja2.Environment:
     )
 
 
-def _render(template: str, **facts: Any) -> str:
+def render(template: str, **facts: Any) -> str:
     return _templates().get_template(template).render(**facts)
-
-
-@functools.lru_cache(maxsize=16)
-def _writer(desks: QuestionQueues) -> PageWriter:
-    return PageWriter(desks.book.assignment, shows_solutions=True)
 
 
 def _address(assignment: str, notebook: str, cell: str, student: str = "") -> str:
@@ -51,8 +46,8 @@ def _address(assignment: str, notebook: str, cell: str, student: str = "") -> st
 
 
 @dataclass
-class _Left:
-    """What is still to do on one part."""
+class _Progress:
+    """How many answers to one part are still to be looked at."""
 
     part: Part
     address: str
@@ -62,113 +57,102 @@ class _Left:
     wrong: int = 0
 
 
-def home(office: MarkingSession, only: str, marker: str, login: str) -> str:
+def home(session: MarkingSession, only: str, marker: str, login: str) -> str:
     sections: dict[str, Any] = {}
-    for name in [only] if only else office.course.assignments():
+    for name in [only] if only else session.course.assignments():
         try:
-            desks = office.desks(name)
-            sections[name] = (
-                _section(desks)
-                if desks.book.id
-                else {"left": [], "ungraded": len(office.course.submitters(name))}
-            )
+            sections[name] = _section(session.queues(name))
         except LogitlabError as error:
             sections[name] = {"problem": str(error)}
-    return _render("home.html", sections=sections, only=only, marker=marker, login=login)
+    return render("home.html", sections=sections, only=only, marker=marker, login=login)
 
 
-def _section(desks: QuestionQueues) -> dict[str, Any]:
-    book = desks.book
+def _section(queues: QuestionQueues) -> dict[str, Any]:
+    book = queues.book
+    submitters = book.course.submitters(book.assignment.name)
+    if not book.id:
+        return {"left": [], "ungraded": len(submitters)}
     with book.database.reading() as db:
         standings = read_standings(db, book.id, book.outline, book.policy, {})
     found = []
-    for part in desks.parts:
-        notebook = part.template.name
-        left = _Left(part, _address(book.assignment.name, notebook, part.id))
-        for standing in (s for s in standings.values() if notebook in s.marks):
-            marks = [standing.marks[notebook][cell.grade_id] for cell in part.cells]
-            is_flagged = any(mark.flag for mark in marks)
-            left.total += 1
-            left.flagged += is_flagged
-            left.waiting += not is_flagged and any(mark.pending for mark in marks)
-            if (
-                part.is_tested
-                and sum(m.auto or 0 for m in marks) < part.points
-                and not marks[0].is_deliberate
-            ):
-                causes = [
-                    f.mistake
-                    for f in standing.remarks[notebook].findings
-                    if f.question == part.name
-                ]
-                left.wrong += causes != [NOT_ANSWERED] and all(
-                    mark.manual is None for mark in marks
-                )
-        if left.total and (part.points or left.waiting or left.flagged):
-            found.append(left)
+    for part in queues.parts:
+        progress = _Progress(part, _address(book.assignment.name, part.template.name, part.id))
+        for standing in standings.values():
+            if part.template.name in standing.marks:
+                _count(progress, standing)
+        if progress.total and (part.points or progress.waiting or progress.flagged):
+            found.append(progress)
     attempts = book.attempts()
-    submitters = book.course.submitters(book.assignment.name)
     ungraded = sum(who not in attempts or bool(attempts[who].problem) for who in submitters)
     return {"left": found, "ungraded": ungraded}
 
 
-def question(desk: QuestionQueue, marker: str, login: str) -> str:
-    part, name = desk.part, desk.desks.book.assignment.name
-    alike = [
-        p for p in desk.desks.parts if p.is_tested == part.is_tested and (p.points or p is part)
-    ]
-    following = alike[alike.index(part) + 1 :][:1]
-    prompt = part.prompt and {
-        **part.prompt.stored,
-        "source": _from_last_heading(part.prompt.released),
-    }
-    return _render(
+def _count(progress: _Progress, standing: Standing) -> None:
+    part, notebook = progress.part, progress.part.template.name
+    marks = [standing.marks[notebook][cell.grade_id] for cell in part.cells]
+    is_flagged = any(mark.flag for mark in marks)
+    progress.total += 1
+    progress.flagged += is_flagged
+    progress.waiting += not is_flagged and any(mark.pending for mark in marks)
+    is_wrong = part.is_tested and sum(mark.auto or 0 for mark in marks) < part.points
+    is_reviewed = marks[0].is_deliberate or any(mark.manual is not None for mark in marks)
+    if is_wrong and not is_reviewed:
+        causes = [f.mistake for f in standing.remarks[notebook].findings if f.question == part.name]
+        progress.wrong += causes != [NOT_ANSWERED]
+
+
+def question(queue: QuestionQueue, marker: str, login: str) -> str:
+    part, name = queue.part, queue.queues.book.assignment.name
+    later = queue.queues.parts[queue.queues.parts.index(part) + 1 :]
+    following = [p for p in later if p.is_tested == part.is_tested and p.points][:1]
+    prompt = None
+    if part.prompt:
+        prompt = {**part.prompt.stored, "source": _from_last_heading(part.prompt.released)}
+    return render(
         "question.html",
         assignment=name,
         part=part,
         prompt=prompt,
         model=part.home and {**part.home.stored, "source": part.model_answer},
         following=[(p.name, _address(name, p.template.name, p.id)) for p in following],
-        text=_writer(desk.desks).text,
+        text=queue.queues.writer.text,
         marker=marker,
         login=login,
     )
 
 
 def _from_last_heading(text: str) -> str:
-    """A question's cell often begins by closing the section before it."""
+    """Cut off the text above the heading, which often closes the section before the question."""
     headings = [] if "```" in text else list(re.finditer(r"(?m)^#{1,6} ", text))
     return text[headings[0].start() :] if len(headings) == 1 else text
 
 
-def pile_html(desk: QuestionQueue, pile: AnswerGroup) -> str:
-    """For wrong code, the failing case and a few of the ways in which it was written."""
-    part, first = desk.part, pile.first
+def group_html(queue: QuestionQueue, group: AnswerGroup) -> str:
+    """Render a group's answer. For wrong code, add the failing test and a few other versions."""
+    part, first = queue.part, group.first
     versions: dict[str, list[Cell]] = {}
     failures: list[Cell] = []
-    for entry in pile.entries[: 3 * _MAX_VERSIONS if part.is_tested else 1]:
-        notebook = desk.desks.notebook(part, entry)
+    for entry in group.entries[: 3 * _MAX_VERSIONS if part.is_tested else 1]:
+        notebook = queue.queues.notebook(part, entry)
         if notebook and len(versions) < _MAX_VERSIONS:
             cells = cells_of(part, notebook, entry.is_doubted)
             versions.setdefault(repr([cell["source"] for cell in cells]), cells)
         if notebook and entry is first and part.is_tested:
-            pairs = zip(part.cells, first.marks, strict=True)
             failed = {
-                s.grade_id
-                for s, m in pairs
-                if not s.is_judged and ((m.auto or 0) < m.points or m.doubt)
+                test.grade_id
+                for test, mark in zip(part.cells, first.marks, strict=True)
+                if not test.is_judged and ((mark.auto or 0) < mark.points or mark.doubt)
             }
             failures = [cell for cell in notebook["cells"] if grade_id(cell) in failed]
-    return _render(
-        "pile.html",
+    doubts = [mark.doubt for mark in first.marks if mark.doubt and not mark.flag]
+    return render(
+        "group.html",
         part=part,
         entry=first,
-        doubts=list(
-            dict.fromkeys(mark.doubt for mark in first.marks if mark.doubt and not mark.flag)
-        ),
+        doubts=list(dict.fromkeys(doubts)),
         versions=list(versions.values()),
         failures=failures,
-        text=_writer(desk.desks).text,
+        text=queue.queues.writer.text,
     )
 
 
@@ -180,17 +164,17 @@ def _standing(book: Gradebook, student: str) -> Standing:
     return standing
 
 
-def whole_notebook(desk: QuestionQueue, sheet: str, is_named: bool) -> str:
-    with desk.database.reading() as db:
-        entry = desk.read(db, [sheet]).get(sheet)
+def whole_notebook(queue: QuestionQueue, sheet: str, is_named: bool) -> str:
+    with queue.database.reading() as db:
+        entry = queue.read(db, [sheet]).get(sheet)
     if entry is None:
         raise LogitlabError("That submission is no longer in the gradebook.")
-    book, template = desk.desks.book, desk.part.template
+    book, template = queue.queues.book, queue.part.template
     standing = _standing(book, entry.student)
-    standing = standing if is_named else replace(standing, student="a student", name="")
-    return _writer(desk.desks).page(
-        template, standing, book.graded_notebook(entry.student, template.name)
-    )
+    if not is_named:
+        standing = replace(standing, student="a student", name="")
+    notebook = book.graded_notebook(entry.student, template.name)
+    return queue.queues.writer.page(template, standing, notebook)
 
 
 def feedback(book: Gradebook, notebook: str, student: str) -> str:
@@ -206,12 +190,9 @@ def report(book: Gradebook) -> str:
     name, standings = book.assignment.name, people_of(book.standings())
 
     def link(student: str, notebook: str) -> str:
-        place = {"assignment": name, "notebook": notebook, "student": standings[student].owner}
-        return (
-            f"feedback?{urlencode(place)}"
-            if standings[student].marks or standings[student].problem
-            else ""
-        )
+        standing = standings[student]
+        place = {"assignment": name, "notebook": notebook, "student": standing.owner}
+        return f"feedback?{urlencode(place)}" if standing.marks or standing.problem else ""
 
     return render_report(
         book.assignment, list(standings.values()), link, functools.partial(_address, name)

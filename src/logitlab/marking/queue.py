@@ -1,4 +1,4 @@
-"""Marking one part of an assignment: its answers in piles, and saving what markers say.
+"""Marking one part of an assignment: its answers in groups, and saving what markers say.
 
 Nothing here takes the course's lock, so grading can go on meanwhile. Each save is one transaction,
 which first checks that the answer and its mark are as the marker saw them.
@@ -12,6 +12,7 @@ from datetime import timedelta
 
 from logitlab.batch.gradebook import Gradebook
 from logitlab.errors import LogitlabError
+from logitlab.feedback.page import PageWriter
 from logitlab.files import digest
 from logitlab.marking.answers import AnswerSummary, summary_of
 from logitlab.marking.similarity import similar_order
@@ -20,7 +21,7 @@ from logitlab.model.marking import Marking, Part, parts_of
 from logitlab.model.results import NOT_ANSWERED
 from logitlab.model.rubric import Rubric
 from logitlab.store import claims
-from logitlab.store.claims import Borrower
+from logitlab.store.claims import Holder
 from logitlab.store.database import Connection
 from logitlab.store.digests import answer_digests
 from logitlab.store.marks import Entry, Marks
@@ -29,7 +30,7 @@ from logitlab.store.rubrics import Adopted, read_rubric, save_rubric
 FORMGRADER = "Somebody in the formgrader"
 MAX_COMMENT = 10_000
 _FRESH_SECONDS = 5
-_ON_SCREEN = timedelta(minutes=2)
+_CLAIMED_FOR = timedelta(minutes=2)
 
 
 @dataclass
@@ -37,7 +38,7 @@ class AnswerGroup:
     """Answers that are alike and have the same mark so far, and so are marked together."""
 
     key: str
-    """The same for all that are alike, whatever their marks."""
+    """A hash that all alike answers share, even those in other groups because of their marks."""
     entries: list[Entry]
 
     @property
@@ -46,40 +47,43 @@ class AnswerGroup:
 
 
 class QuestionQueues:
-    """Those of one assignment, which share the reading of its graded notebooks."""
+    """The queues of one assignment. They share summaries, so a notebook is parsed only once."""
 
     def __init__(self, book: Gradebook) -> None:
         self.book = book
         self.parts = [part for template in book.assignment.templates for part in parts_of(template)]
-        self._desks: dict[Part, QuestionQueue] = {}
-        self._gists: dict[tuple[Part, str, str], AnswerSummary] = {}
+        self.writer = PageWriter(book.assignment, shows_solutions=True)
+        self._queues: dict[Part, QuestionQueue] = {}
+        self._summaries: dict[tuple[Part, str, str], AnswerSummary] = {}
 
     def of(self, part: Part) -> "QuestionQueue":
-        if part not in self._desks:
-            self._desks[part] = QuestionQueue(self, part)
-        return self._desks[part]
+        if part not in self._queues:
+            self._queues[part] = QuestionQueue(self, part)
+        return self._queues[part]
 
     def notebook(self, part: Part, entry: Entry) -> Notebook | None:
-        """None unless it holds the very answer that the gradebook means, as during a regrade."""
+        """Load the graded notebook, or None if it has another answer, as during a regrade."""
         notebook = self.book.graded_notebook(entry.student, part.template.name)
         digests = answer_digests(part.template, notebook) if notebook else {}
         return notebook if digests.get(part.id) == entry.digests[0] else None
 
-    def gist(self, part: Part, entry: Entry) -> AnswerSummary | None:
+    def summary(self, part: Part, entry: Entry) -> AnswerSummary | None:
         key = part, entry.sheet, entry.digests[0]
-        if key not in self._gists and (notebook := self.notebook(part, entry)):
+        if key not in self._summaries and (notebook := self.notebook(part, entry)):
             digests = answer_digests(part.template, notebook)
             for other in self.parts:
                 if other is part or (other.template is part.template and not other.is_tested):
-                    self._gists[other, entry.sheet, digests[other.id]] = summary_of(other, notebook)
-        return self._gists.get(key)
+                    self._summaries[other, entry.sheet, digests[other.id]] = summary_of(
+                        other, notebook
+                    )
+        return self._summaries.get(key)
 
 
 class QuestionQueue:
-    def __init__(self, desks: QuestionQueues, part: Part) -> None:
-        self.desks, self.part, self.database = desks, part, desks.book.database
+    def __init__(self, queues: QuestionQueues, part: Part) -> None:
+        self.queues, self.part, self.database = queues, part, queues.book.database
         with self.database.reading() as db:
-            self.marks = Marks(db, desks.book.id, desks.book.outline, part)
+            self.marks = Marks(db, queues.book.id, queues.book.outline, part)
         self._entries: dict[str, Entry] = {}
         self._read_at = -math.inf
         self._keys: dict[tuple[str, str, bool], str] = {}
@@ -96,43 +100,45 @@ class QuestionQueue:
         self._entries.update(found)
         return found
 
-    def piles(self, is_fresh: bool = False) -> list[AnswerGroup]:
-        """All of them, with similar ones together. They may be a few seconds old."""
+    def groups(self, is_fresh: bool = False) -> list[AnswerGroup]:
+        """Return every group, similar ones together. The marks may be a few seconds old."""
         if is_fresh or time.monotonic() - self._read_at > _FRESH_SECONDS:
             with self.database.reading() as db:
                 self.read(db)
-        piles = self.piled(e for e in self._entries.values() if self._needs_a_look(e))
+        groups = self.grouped(e for e in self._entries.values() if self._needs_a_look(e))
         if self.part.is_tested:
-            return sorted(piles, key=lambda p: (not p.first.is_doubted, -len(p.entries), p.key))
-        if any(pile.key not in self._places for pile in piles):
-            texts = {p.key: self.text(p.first) for p in sorted(piles, key=lambda pile: pile.key)}
-            keys, order = list(texts), similar_order(list(texts.values()))
+            return sorted(groups, key=lambda p: (not p.first.is_doubted, -len(p.entries), p.key))
+        if any(group.key not in self._places for group in groups):
+            texts = {p.key: self.text(p.first) for p in sorted(groups, key=lambda group: group.key)}
+            keys = list(texts)
+            order = similar_order(list(texts.values()))
             self._places = {keys[position]: place for place, position in enumerate(order)}
-        return sorted(piles, key=lambda pile: self._places[pile.key])
+        return sorted(groups, key=lambda group: self._places[group.key])
 
-    def piled(self, entries: Iterable[Entry]) -> list[AnswerGroup]:
-        piles: dict[tuple[str, Marking, bool], AnswerGroup] = {}
+    def grouped(self, entries: Iterable[Entry]) -> list[AnswerGroup]:
+        groups: dict[tuple[str, Marking, bool], AnswerGroup] = {}
         for entry in entries:
             if key := self.key(entry):
-                sort = key, entry.marking, entry.is_pending
-                piles.setdefault(sort, AnswerGroup(key, [])).entries.append(entry)
-        return list(piles.values())
+                sameness = key, entry.marking, entry.is_pending
+                groups.setdefault(sameness, AnswerGroup(key, [])).entries.append(entry)
+        return list(groups.values())
 
     def text(self, entry: Entry) -> str:
-        gist = self.desks.gist(self.part, entry)
-        return gist.text if gist else ""
+        summary = self.queues.summary(self.part, entry)
+        return summary.text if summary else ""
 
     def key(self, entry: Entry) -> str:
-        """It is "" for an answer whose notebook cannot be read just now."""
+        """Return the key of the answer's group, or "" if its notebook cannot be read just now."""
         version = entry.version
-        if (known := (entry.sheet, version, entry.is_doubted)) not in self._keys:
+        known = entry.sheet, version, entry.is_doubted
+        if known not in self._keys:
             causes = [finding.mistake or finding.behaviour for finding in entry.findings]
             if entry.is_doubted or self.part.cells[0].is_task:
                 likeness = [entry.sheet, version]
             elif self.part.is_tested and causes and all(causes):
                 likeness = [*causes, repr([mark.auto for mark in entry.marks])]
-            elif gist := self.desks.gist(self.part, entry):
-                likeness = [gist.likeness, repr([mark.auto for mark in entry.marks])]
+            elif summary := self.queues.summary(self.part, entry):
+                likeness = [summary.likeness, repr([mark.auto for mark in entry.marks])]
             else:
                 return ""
             self._keys[known] = digest(self.part.template.name, self.part.id, *likeness)[:12]
@@ -145,44 +151,45 @@ class QuestionQueue:
         return entry.automatic < self.part.points and not is_blank
 
     def is_to_do(self, entry: Entry, flagged: bool = False) -> bool:
-        """What is flagged waits for the instructor. Wrong code is to do, but holds up no grade."""
+        """Whether the answer belongs in the ordinary queue or, if `flagged`, the instructor's."""
         if flagged or entry.marking.flag:
             return flagged and bool(entry.marking.flag)
         return entry.is_pending or (self.part.is_tested and not entry.marking.is_marked)
 
-    def deal(
+    def claim(
         self,
-        to: Borrower,
+        holder: Holder,
         held: list[str],
         passed: Collection[str],
         after: str,
         count: int,
         flagged: bool,
     ) -> list[AnswerGroup]:
-        """More piles for a marker, who keeps those `held` and wants none of those `passed`."""
+        """Claim more groups for a marker, who keeps those `held` and wants none `passed`."""
         for is_fresh in (False, True):
-            piles = self.piles(is_fresh)
+            groups = self.groups(is_fresh)
             with self.database.writing() as db:
-                lent = {
-                    k for k, b in claims.read_loans(db, self.marks.cell_id).items() if b.id != to.id
-                }
-                start = next((n for n, pile in enumerate(piles) if pile.key == after), 0)
-                unwanted = {*held, *passed, *lent}
+                claimed = claims.read_claims(db, self.marks.cell_id)
+                taken = {key for key, other in claimed.items() if other.id != holder.id}
+                start = next((n for n, group in enumerate(groups) if group.key == after), 0)
+                unwanted = {*held, *passed, *taken}
                 free = [
-                    pile
-                    for pile in piles[start:] + piles[:start]
-                    if self.is_to_do(pile.first, flagged) and pile.key not in unwanted
+                    group
+                    for group in groups[start:] + groups[:start]
+                    if self.is_to_do(group.first, flagged) and group.key not in unwanted
                 ]
                 # A newcomer starts far from the others, so that each has a run of similar answers.
-                chosen = free[len(free) // 2 if lent and not after else 0 :][:count]
-                entries = self.read(db, [entry.sheet for pile in chosen for entry in pile.entries])
-                in_order = (entries.get(e.sheet) for pile in chosen for e in pile.entries)
-                dealt = self.piled(e for e in in_order if e and self.is_to_do(e, flagged))
-                keys = [*held, *(pile.key for pile in dealt)]
-                claims.lend(db, self.marks.cell_id, to, keys, _ON_SCREEN)
-            if dealt or held or not count:
+                if taken and not after:
+                    free = free[len(free) // 2 :]
+                sheets = [entry.sheet for group in free[:count] for entry in group.entries]
+                entries = self.read(db, sheets)
+                in_order = [entries[sheet] for sheet in sheets if sheet in entries]
+                chosen = self.grouped(entry for entry in in_order if self.is_to_do(entry, flagged))
+                keys = [*held, *(group.key for group in chosen)]
+                claims.claim(db, self.marks.cell_id, holder, keys, _CLAIMED_FOR)
+            if chosen or held or not count:
                 break
-        return dealt
+        return chosen
 
     def require_fit(self, marking: Marking, rubric: Rubric) -> None:
         score, points = marking.score(rubric, self.part.points), self.part.points
@@ -196,7 +203,7 @@ class QuestionQueue:
     def save(
         self, db: Connection, seen: Mapping[str, str], before: Marking, after: Marking, who: str
     ) -> dict[str, str]:
-        """Mark the answers, each `seen` in a version. Returns why any of them was not marked."""
+        """Mark each answer that is still as the marker saw it. Return why any other was not."""
         self.marks.hold(db, seen)
         rubric, entries = self.adopt(db), self.read(db, seen)
         if set(after.items or ()) - {item.id for item in rubric.items}:
@@ -223,7 +230,7 @@ class QuestionQueue:
         return refused
 
     def adopt(self, db: Connection) -> Rubric:
-        """From the first mark on, the gradebook owns the rubric."""
+        """Return the rubric, and copy it into the gradebook, which owns it from the first mark."""
         rubric = self.rubric(db)
         if rubric.items and read_rubric(db, self.marks.cell_id) is None:
             save_rubric(db, self.marks.cell_id, Adopted(rubric, rubric.version))

@@ -1,4 +1,4 @@
-"""The screen's addresses. Each begins with a marker's secret."""
+"""The marking screen's addresses. Each begins with a marker's secret."""
 
 import asyncio
 import getpass
@@ -15,6 +15,7 @@ from logitlab.errors import LogitlabError
 from logitlab.feedback.report import SORTER_HASH
 from logitlab.marking import calls, pages
 from logitlab.marking.access import Access
+from logitlab.marking.queue import QuestionQueue
 from logitlab.marking.session import MarkingSession
 
 _HEADERS = {
@@ -32,8 +33,8 @@ _TYPES = {"js": "text/javascript", "css": "text/css"}
 class _Guarded(web.RequestHandler):
     is_first_page = False
 
-    def initialize(self, office: MarkingSession, access: Access) -> None:
-        self.office, self.access = office, access
+    def initialize(self, session: MarkingSession, access: Access) -> None:
+        self.session, self.access = session, access
 
     def set_default_headers(self) -> None:
         for name, value in _HEADERS.items():
@@ -46,7 +47,7 @@ class _Guarded(web.RequestHandler):
         self.marker = marker
 
     def log_exception(self, kind: Any, error: Any, trace: Any) -> None:
-        """Tornado's own message would have the link in it."""
+        """Log a failure without the secret link, which Tornado's own message would include."""
         if not isinstance(error, LogitlabError | msgspec.ValidationError | web.HTTPError):
             logging.getLogger("logitlab").error("A request failed.", exc_info=(kind, error, trace))
 
@@ -63,40 +64,41 @@ class _Guarded(web.RequestHandler):
     def send(self, page: str) -> None:
         self.write(page.encode(errors="replace"))
 
-    def place(self) -> list[str]:
-        return [self.get_argument(name, strip=False) for name in ("assignment", "notebook", "cell")]
+    def arguments(self, *names: str) -> list[str]:
+        return [self.get_argument(name, strip=False) for name in names]
+
+    def queue(self) -> QuestionQueue:
+        return self.session.queue(*self.arguments("assignment", "notebook", "cell"))
 
 
 class _Home(_Guarded):
     is_first_page = True
 
     def get(self) -> None:
-        self.send(pages.home(self.office, self.get_argument("only", ""), self.marker, _login()))
+        self.send(pages.home(self.session, self.get_argument("only", ""), self.marker, _login()))
 
 
 class _Question(_Guarded):
     def get(self) -> None:
-        self.send(pages.question(self.office.desk(*self.place()), self.marker, _login()))
+        self.send(pages.question(self.queue(), self.marker, _login()))
 
 
 class _Notebook(_Guarded):
     def get(self) -> None:
-        desk, is_named = self.office.desk(*self.place()), bool(self.get_argument("names", ""))
-        self.send(pages.whole_notebook(desk, self.get_argument("sheet"), is_named))
+        is_named = bool(self.get_argument("names", ""))
+        self.send(pages.whole_notebook(self.queue(), self.get_argument("sheet"), is_named))
 
 
 class _Report(_Guarded):
     async def get(self) -> None:
-        book = self.office.desks(self.get_argument("assignment", strip=False)).book
+        book = self.session.queues(self.get_argument("assignment", strip=False)).book
         self.send(await asyncio.to_thread(pages.report, book))  # Markers need not wait for it.
 
 
 class _Feedback(_Guarded):
     def get(self) -> None:
-        name, notebook, student = (
-            self.get_argument(a, strip=False) for a in ("assignment", "notebook", "student")
-        )
-        self.send(pages.feedback(self.office.desks(name).book, notebook, student))
+        name, notebook, student = self.arguments("assignment", "notebook", "student")
+        self.send(pages.feedback(self.session.queues(name).book, notebook, student))
 
 
 class _Asset(_Guarded):
@@ -113,7 +115,7 @@ class _Call(_Guarded):
             raise web.HTTPError(400) from None
         request = msgspec.convert(body, calls.CALLS[verb])
         request.who = self.marker or " ".join(request.who.split())[:60] or _login()
-        answer = request.answer(self.office.desk(*self.place()))
+        answer = request.answer(self.queue())
         self.set_header("Content-Type", "application/json")
         self.write(json.dumps(msgspec.to_builtins(answer)))
 
@@ -130,8 +132,8 @@ def _login() -> str:
         return "marker"
 
 
-def application(office: MarkingSession, access: Access) -> web.Application:
-    shared = {"office": office, "access": access}
+def application(session: MarkingSession, access: Access) -> web.Application:
+    shared = {"session": session, "access": access}
     routes = {
         "": _Home,
         "question": _Question,

@@ -18,43 +18,44 @@ MAX_ITEMS = 26
 class Effect:
     changed: list[tuple[Entry, float]]
     """Each answer whose score changes, with the new one."""
-    unaware: int
-    """How many were marked before an item that is being added."""
-    seal: str
-    """To confirm the change with. It holds only while the effect stays the same."""
+    marked_before: int
+    """How many answers were marked before an item that is now being added."""
+    digest: str
+    """A hash of the effect. The marker sends it back to confirm the change that they saw."""
 
 
-def effect_of(desk: QuestionQueue, db: Connection, version: str, new: Rubric) -> Effect:
-    """`version` is that of the rubric which the marker edited."""
-    old, points = desk.rubric(db), desk.part.points
+def effect_of(queue: QuestionQueue, db: Connection, version: str, new: Rubric) -> Effect:
+    """Work out what a new rubric would change. `version` is that of the rubric that was edited."""
+    old, points = queue.rubric(db), queue.part.points
     if old.version != version:
         raise LogitlabError("Somebody else has changed the rubric. Close this and open it again.")
     _require_sound(new)
-    ticked = [
-        e for e in desk.read(db).values() if e.marking.is_marked and e.marking.items is not None
-    ]
+    marked = [entry for entry in queue.read(db).values() if entry.marking.is_marked]
+    ticked = [entry for entry in marked if entry.marking.items is not None]
     scores = [(e, min(max(e.marking.score(new, points), 0), points)) for e in ticked]
     changed = [(entry, score) for entry, score in scores if score != entry.marks[0].manual]
     has_new = {item.id for item in new.items} - {item.id for item in old.items}
-    seal = digest(version, new.version, *sorted(f"{e.sheet} {score}" for e, score in changed))
-    return Effect(changed, len(ticked) if has_new else 0, seal)
+    moves = sorted(f"{entry.sheet} {score}" for entry, score in changed)
+    return Effect(changed, len(ticked) if has_new else 0, digest(version, new.version, *moves))
 
 
 def change_rubric(
-    desk: QuestionQueue, db: Connection, new: Rubric, effect: Effect, who: str
+    queue: QuestionQueue, db: Connection, new: Rubric, effect: Effect, who: str
 ) -> None:
-    save_rubric(db, desk.marks.cell_id, Adopted(new, desk.part.written_rubric.version))
-    desk.marks.log(db, None, who, "; ".join(f"{item.points:+g} {item.text}" for item in new.items))
+    save_rubric(db, queue.marks.cell_id, Adopted(new, queue.part.written_rubric.version))
+    queue.marks.log(db, None, who, "; ".join(f"{item.points:+g} {item.text}" for item in new.items))
     changed = {entry.sheet for entry, _ in effect.changed}
-    for entry in desk.read(db).values():
+    for entry in queue.read(db).values():
         if entry.sheet in changed or entry.marking != entry.marking.under(new):
-            desk.marks.write(db, entry, entry.marking.under(new), new, f"{who}, through the rubric")
-    desk.read(db)
+            queue.marks.write(
+                db, entry, entry.marking.under(new), new, f"{who}, through the rubric"
+            )
+    queue.read(db)
 
 
-def notebooks_version(desk: QuestionQueue, db: Connection) -> Rubric | None:
+def newer_source_rubric(queue: QuestionQueue, db: Connection) -> Rubric | None:
     """The source notebook's rubric, if it has changed since marking began, with the ids in use."""
-    adopted, written = read_rubric(db, desk.marks.cell_id), desk.part.written_rubric
+    adopted, written = read_rubric(db, queue.marks.cell_id), queue.part.written_rubric
     if adopted is None or written.version in (adopted.written, adopted.rubric.version):
         return None
     old = adopted.rubric.items

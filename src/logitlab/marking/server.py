@@ -19,7 +19,7 @@ from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.marking.access import Access
 from logitlab.marking.routes import application
-from logitlab.marking.session import open_office
+from logitlab.marking.session import open_session
 
 _USUAL_PORTS = range(8765, 8785)
 _MAX_REQUEST = 8 << 20
@@ -28,9 +28,9 @@ _MAX_REQUEST = 8 << 20
 def serve(
     course: Course, assignment: str | None, access: Access, port: int | None, opens_browser: bool
 ) -> None:
-    with open_office(course) as office:
+    with open_session(course) as session:
         if assignment:
-            office.desks(assignment)
+            session.queues(assignment)
         sockets = _listen(access.host, [port] if port else list(_USUAL_PORTS))
         query = f"?only={quote(assignment)}" if assignment else ""
         links = {
@@ -38,7 +38,7 @@ def serve(
         }
 
         async def run() -> None:
-            app = application(office, access)
+            app = application(session, access)
             HTTPServer(app, ssl_options=access.tls, max_body_size=_MAX_REQUEST).add_sockets(sockets)
             stop = asyncio.Event()
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
@@ -64,7 +64,7 @@ def _listen(host: str, ports: list[int]) -> list[socket.socket]:
 
 
 def _open(link: str, access: Access) -> None:
-    """Through a private file, since other users can read a browser's command line."""
+    """Open the link through a private file, since other users can see a browser's command line."""
     has_screen = {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
     if sys.platform == "linux" and not has_screen:
         return

@@ -1,4 +1,4 @@
-"""A course held open for marking, without its lock, for as long as that takes."""
+"""A course that stays open for as long as marking takes, without holding the course's lock."""
 
 import contextlib
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from logitlab.store.database import Database, stored_format
 
 
 @contextlib.contextmanager
-def open_office(course: Course) -> Iterator["MarkingSession"]:
+def open_session(course: Course) -> Iterator["MarkingSession"]:
     database = Database(database_url(course.directory), course.directory.course_id)
     with contextlib.closing(database):
         if not _is_current(database):
@@ -33,7 +33,7 @@ def _is_current(database: Database) -> bool:
 
 
 def _back_up(course: Course, database: Database) -> None:
-    """If another command holds the course, that one makes the backup."""
+    """Back up the marks, unless another command holds the course and so makes the backup itself."""
     with contextlib.suppress(LogitlabError), course.locked():
         back_up_marking(course, database)
 
@@ -43,25 +43,20 @@ class MarkingSession:
         self.course, self.database = course, database
         self._open: dict[str, tuple[object, QuestionQueues]] = {}
 
-    def desks(self, name: str) -> QuestionQueues:
-        """They are made anew once the source notebooks have been edited."""
+    def queues(self, name: str) -> QuestionQueues:
+        """Return an assignment's queues, made anew if its source notebooks have been edited."""
         paths = self.course.notebooks("source", name) if name in self.course.assignments() else []
         stamp = [(path, path.stat().st_mtime_ns) for path in paths]
-        if (
-            name not in self._open
-            or self._open[name][0] != stamp
-            or not self._open[name][1].book.id
-        ):
+        old_stamp, queues = self._open.get(name, (None, None))
+        if queues is None or old_stamp != stamp or not queues.book.id:
             assignment = load_assignment(self.course, name)
-            self._open[name] = (
-                stamp,
-                QuestionQueues(read_gradebook(self.course, self.database, assignment)),
-            )
-        return self._open[name][1]
+            queues = QuestionQueues(read_gradebook(self.course, self.database, assignment))
+            self._open[name] = stamp, queues
+        return queues
 
-    def desk(self, name: str, notebook: str, cell: str) -> QuestionQueue:
-        desks = self.desks(name)
-        for part in desks.parts if desks.book.id else ():
-            if part.template.name == notebook and part.id == cell:
-                return desks.of(part)
+    def queue(self, name: str, notebook: str, cell: str) -> QuestionQueue:
+        queues = self.queues(name)
+        for part in queues.parts:
+            if queues.book.id and part.template.name == notebook and part.id == cell:
+                return queues.of(part)
         raise LogitlabError(f"{name} has no graded cell {cell!r} in {notebook}.ipynb.")

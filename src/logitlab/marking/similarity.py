@@ -13,7 +13,7 @@ _MAX_TEXT = 5000
 
 
 def similar_order(texts: list[str]) -> list[int]:
-    """The texts' positions, by TF-IDF and hierarchical clustering."""
+    """Return the texts' positions in that order, found by TF-IDF and hierarchical clustering."""
     return list(map(int, _ordered(_weights(texts), np.arange(len(texts))))) if texts else []
 
 

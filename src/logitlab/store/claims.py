@@ -1,4 +1,4 @@
-"""Which marker has which answers for now, so that no two get the same. No grade depends on it."""
+"""Which marker has claimed which answers, so that no two get the same. No grade depends on it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,28 +11,28 @@ from logitlab.store.database import Connection, now
 
 
 @dataclass(frozen=True)
-class Borrower:
+class Holder:
     id: str
-    """One for each open page, and for each spreadsheet."""
+    """Each open page has its own id, and so does each spreadsheet."""
     name: str
 
 
-def read_loans(db: Connection, cell_id: str) -> dict[str, Borrower]:
-    query = sql.select(t.loan).filter_by(cell_id=cell_id).where(t.loan.c.until > now())
-    return {row.key: Borrower(row.borrower, row.name) for row in db.execute(query)}
+def read_claims(db: Connection, cell_id: str) -> dict[str, Holder]:
+    query = sql.select(t.claim).filter_by(cell_id=cell_id).where(t.claim.c.until > now())
+    return {row.key: Holder(row.borrower, row.name) for row in db.execute(query)}
 
 
-def lend(
-    db: Connection, cell_id: str, borrower: Borrower, keys: Collection[str], time: timedelta
+def claim(
+    db: Connection, cell_id: str, holder: Holder, keys: Collection[str], time: timedelta
 ) -> None:
-    """From now on the borrower has just these, but for any that another has."""
-    take_back(db, cell_id, borrower.id)
-    lent = set(db.scalars(sql.select(t.loan.c.key).filter_by(cell_id=cell_id)))
-    shared = {"cell_id": cell_id, "borrower": borrower.id, "name": borrower.name}
-    if rows := [{**shared, "key": key, "until": now() + time} for key in set(keys) - lent]:
-        db.execute(sql.insert(t.loan), rows)
+    """Replace the holder's claims with these keys, except any that somebody else has claimed."""
+    release(db, cell_id, holder.id)
+    taken = set(db.scalars(sql.select(t.claim.c.key).filter_by(cell_id=cell_id)))
+    shared = {"cell_id": cell_id, "borrower": holder.id, "name": holder.name}
+    if rows := [{**shared, "key": key, "until": now() + time} for key in set(keys) - taken]:
+        db.execute(sql.insert(t.claim), rows)
 
 
-def take_back(db: Connection, cell_id: str, borrower_id: str) -> None:
-    is_over = (t.loan.c.borrower == borrower_id) | (t.loan.c.until <= now())
-    db.execute(sql.delete(t.loan).filter_by(cell_id=cell_id).where(is_over))
+def release(db: Connection, cell_id: str, holder_id: str) -> None:
+    is_over = (t.claim.c.borrower == holder_id) | (t.claim.c.until <= now())
+    db.execute(sql.delete(t.claim).filter_by(cell_id=cell_id).where(is_over))

@@ -48,13 +48,6 @@ class Entry:
         return round(sum(mark.auto or 0 for mark in self.marks), 6)
 
 
-@dataclass
-class Change:
-    who: str
-    when: datetime
-    what: str
-
-
 class Marks:
     """The rows of one part."""
 
@@ -175,11 +168,10 @@ class Marks:
         values = {"cell_id": self.cell_id, "sheet_id": sheet, "who": who, "at": now(), "what": what}
         db.execute(sql.insert(t.change), values)
 
-    def history(self, db: Connection, sheet: str | None) -> list[Change]:
-        """Of one answer or, with None, of the rubric. The latest comes first."""
-        query = sql.select(t.change.c.who, t.change.c.at, t.change.c.what)
-        query = query.filter_by(cell_id=self.cell_id, sheet_id=sheet).order_by(t.change.c.id.desc())
-        return [Change(*row) for row in db.execute(query)]
+    def history(self, db: Connection, sheet: str) -> list[tuple[str, datetime, str]]:
+        """List who changed an answer's mark, when and how, the latest change first."""
+        query = sql.select(t.change).filter_by(cell_id=self.cell_id, sheet_id=sheet)
+        return [(row.who, row.at, row.what) for row in db.execute(query.order_by(sql.desc("id")))]
 
     def earlier(self, db: Connection, sheet: str) -> Marking | None:
         """What was last given to an answer that the present one has replaced."""

@@ -112,7 +112,7 @@ change = _table(
 )
 """Every change that a marker made to a mark or, with no sheet, to a rubric."""
 
-loan = _table(
+claim = _table(
     "loan",
     _key("cell_id", cell),
     _text("key", primary_key=True),

@@ -80,7 +80,7 @@ export function showScore() {
 export function showComments() {
   const typed = $("comment").value;
   const words = typed.toLowerCase().split(/\s+/);
-  const known = [...new Set([...undoable.map(({ pile }) => pile.marking.comment).reverse(), ...state.comments])];
+  const known = [...new Set([...undoable.map(({ group }) => group.marking.comment).reverse(), ...state.comments])];
   const matches = known.filter((text) => text && text !== typed && words.every((word) => text.toLowerCase().includes(word)));
   const use = (text) => () => ($("comment").value = text);
   $("comments").replaceChildren(...matches.slice(0, 6).map((text) => element("li", { title: text, onclick: use(text) }, text)));

@@ -3,7 +3,7 @@
 import { entered, fill, showComments, showScore, toggle } from "./form.js";
 import { flush, isFailing, kept, showsNames } from "./outbox.js";
 import { $, choose, current, pause, place, query, state, undoable } from "./page.js";
-import { act, back, commit, fetchPiles, interrupt, isBusy, isJustShown, names, noteKey, skip, startQueue, undo } from "./queue.js";
+import { act, back, commit, fetchGroups, interrupt, isBusy, isJustShown, names, noteKey, skip, startQueue, undo } from "./queue.js";
 import { rubric } from "./rubric.js";
 import { onSearchKey, search } from "./search.js";
 
@@ -15,7 +15,7 @@ const actions = {
     return commit({ ...entered(), is_marked: false, flag: $("flag").value.trim() || "Please look at this one." });
   },
   ditto() {
-    const before = undoable.at(-1)?.pile.marking;
+    const before = undoable.at(-1)?.group.marking;
     if (current && before?.is_marked) fill({ ...before, extra: current.marking.extra });
   },
   comment: () => $("comment").focus(),
@@ -27,7 +27,7 @@ const actions = {
     $("flag").focus();
   },
   async split() {
-    if (current) interrupt(await fetchPiles({ sheets: Object.keys(current.seen), apart: true }));
+    if (current) interrupt(await fetchGroups({ sheets: Object.keys(current.seen), apart: true }));
   },
   notebook() {
     if (!current) return;
@@ -79,7 +79,7 @@ function onKey(event) {
   }
 }
 
-function startDesk() {
+function startQuestion() {
   document.addEventListener("keydown", onKey);
   $("form").oninput = ({ target }) => (target === $("comment") ? showComments() : showScore());
   $("form").onsubmit = (event) => event.preventDefault();
@@ -101,8 +101,8 @@ addEventListener("beforeunload", (event) => {
 (async () => {
   for (;;) await pause(1000).then(() => kept("out").length && flush());
 })();
-if ($("desk")) {
-  startDesk();
+if ($("panes")) {
+  startQuestion();
 } else {
   document.querySelector("[data-open]")?.focus();
   flush();

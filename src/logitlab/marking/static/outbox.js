@@ -1,5 +1,6 @@
 // Talking to the server. A save first goes into the browser's own storage, and leaves it only when
-// the server has answered, so neither a network cut nor a closed page loses one.
+// the server has answered, so neither a network cut nor a closed page loses one. Pages of any
+// version share that storage, so its field names are fixed: `pile` holds the key of a group.
 
 import { $, counted, current, element, page, pause, place } from "./page.js";
 
@@ -8,13 +9,13 @@ export let showsNames = false;
 export const toggleNames = () => (showsNames = !showsNames);
 export const isFailing = () => Boolean(failure && kept("out").length);
 
-const shelf = `logitlab ${location.pathname.split("/")[1].slice(0, 8)} `;
+const storagePrefix = `logitlab ${location.pathname.split("/")[1].slice(0, 8)} `;
 export const kept = (kind) =>
-  Object.keys(localStorage).filter((key) => key.startsWith(shelf + kind)).sort()
+  Object.keys(localStorage).filter((key) => key.startsWith(storagePrefix + kind)).sort()
     .map((key) => ({ ...JSON.parse(localStorage.getItem(key)), key })).filter((save) => save.place);
 let saves = 0, failure = "";
 export const keep = (kind, save) =>
-  localStorage.setItem(`${shelf}${kind} ${Date.now()} ${String(++saves).padStart(7, "0")} ${page}`, JSON.stringify(save));
+  localStorage.setItem(`${storagePrefix}${kind} ${Date.now()} ${String(++saves).padStart(7, "0")} ${page}`, JSON.stringify(save));
 
 export async function post(verb, body, where = place) {
   const sent = JSON.stringify({ who: $("who").value, page, names: showsNames, ...body });
@@ -43,7 +44,7 @@ export async function insist(verb, body, where) {
 
 // One page at a time sends what is waiting, in order. A question that is refused holds up no other.
 export const flush = () =>
-  navigator.locks.request(shelf, async () => {
+  navigator.locks.request(storagePrefix, async () => {
     const blocked = new Set();
     for (let save; (save = kept("out").find((each) => !blocked.has(each.place))); ) {
       try {

@@ -18,16 +18,16 @@ export const page = sessionStorage.getItem("page") ?? newId();
 sessionStorage.removeItem("page");
 addEventListener("pagehide", () => sessionStorage.setItem("page", page));
 
-export const outOf = Number($("desk")?.dataset.points);
-export const isTested = $("desk")?.dataset.tested === "1";
+export const outOf = Number($("panes")?.dataset.points);
+export const isTested = $("panes")?.dataset.tested === "1";
 export const toNumber = (text) => Number(text.trim().replace(",", ".").replace("−", "-").replace(RegExp(` */ *${outOf}$`), ""));
 
-// What the server last said of the question, the pile on show, and the saves that can be undone.
+// What the server last said of the question, the group on show, and the saves that can be undone.
 export let state = { items: [], comments: [], others: [] };
 export let current = null;
 export const undoable = [];
 export const setState = (reply) => (state = reply);
-export const setCurrent = (pile) => (current = pile);
+export const setCurrent = (group) => (current = group);
 
 export function tell(text) {
   $("notice").textContent = text;

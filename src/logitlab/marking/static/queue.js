@@ -1,4 +1,4 @@
-// The queue of answers, each a pile of equal ones.
+// The queue of answers. Equal answers come as one group, and are marked together.
 
 import { entered, fill, followRubric, scoreOf } from "./form.js";
 import { flush, insist, keep, kept, listeners, post, refusals, showTrouble, toggleNames } from "./outbox.js";
@@ -8,7 +8,7 @@ const AHEAD = 6;
 const DOUBLE_PRESS_MS = 700;
 const AWAY_MS = 600_000;
 export let isBusy = false;
-let queue = [], skipped = [], trail = [], last = "", dealing = null, shownAt = -Infinity, activeAt = Date.now();
+let queue = [], skipped = [], trail = [], last = "", claiming = null, shownAt = -Infinity, activeAt = Date.now();
 
 export const isJustShown = () => performance.now() - shownAt < DOUBLE_PRESS_MS;
 
@@ -24,31 +24,31 @@ export function learn(reply) {
   $("progress").value = reply.total - reply.left - reply.flagged;
   $("count").textContent = `${reply.left} of ${reply.total} left${reply.flagged ? `, ${reply.flagged} flagged` : ""}`;
   if (hasChanged && current) followRubric();
-  return reply.piles;
+  return reply.groups;
 }
 
-const heldKeys = () => [...(current ? [current] : []), ...queue].map((pile) => pile.key);
+const heldKeys = () => [...(current ? [current] : []), ...queue].map((group) => group.key);
 
 function topUp() {
-  dealing ??= (async () => {
+  claiming ??= (async () => {
     const unsent = kept("out").map((save) => save.pile);
     const held = [...heldKeys(), ...unsent], count = AHEAD - queue.length + 2;
-    const request = { held, passed: skipped.map((pile) => pile.key), after: last, count, flagged: query.has("flagged") };
-    const piles = learn(await insist("deal", request));
-    const here = new Set([...(current ? [current] : []), ...queue].flatMap((pile) => Object.keys(pile.seen)));
-    queue.push(...piles.filter((pile) => !Object.keys(pile.seen).some((sheet) => here.has(sheet))));
-    last = piles.at(-1)?.key ?? last;
-    dealing = null;
+    const request = { held, passed: skipped.map((group) => group.key), after: last, count, flagged: query.has("flagged") };
+    const groups = learn(await insist("claim", request));
+    const here = new Set([...(current ? [current] : []), ...queue].flatMap((group) => Object.keys(group.seen)));
+    queue.push(...groups.filter((group) => !Object.keys(group.seen).some((sheet) => here.has(sheet))));
+    last = groups.at(-1)?.key ?? last;
+    claiming = null;
   })();
-  return dealing;
+  return claiming;
 }
 
 async function advance() {
   const [refused] = refusals();
-  if (refused && !queue.some((pile) => pile.refused?.key === refused.key)) {
-    const piles = learn(await insist("show", { sheets: refused.sheets }));
-    if (piles.length) {
-      queue.unshift(...piles.map((pile) => ({ ...pile, refused })));
+  if (refused && !queue.some((group) => group.refused?.key === refused.key)) {
+    const groups = learn(await insist("show", { sheets: refused.sheets }));
+    if (groups.length) {
+      queue.unshift(...groups.map((group) => ({ ...group, refused })));
     } else {
       alert(`Your mark was not saved. ${refused.reason}`);
       localStorage.removeItem(refused.key);
@@ -56,7 +56,7 @@ async function advance() {
   }
   if (!queue.length) {
     setCurrent(null);
-    await dealing;
+    await claiming;
     await flush();
     if (refusals().length) return advance();
     if (!queue.length) await topUp();
@@ -71,32 +71,32 @@ function leave() {
   showTrouble();
 }
 
-function show(pile, draft) {
-  setCurrent(pile);
-  $("answer").hidden = $("about").hidden = !pile;
-  $("form").style.visibility = pile ? "" : "hidden";
-  $("finished").hidden = Boolean(pile);
+function show(group, draft) {
+  setCurrent(group);
+  $("answer").hidden = $("about").hidden = !group;
+  $("form").style.visibility = group ? "" : "hidden";
+  $("finished").hidden = Boolean(group);
   tell("");
   showTrouble();
   shownAt = performance.now();
-  if (!pile) return showEnd();
-  const count = Object.keys(pile.seen).length;
+  if (!group) return showEnd();
+  const count = Object.keys(group.seen).length;
   const size = count === 1 ? "One answer" : `${count} ${isTested ? "answers that are wrong alike" : "equal answers"}, marked together`;
-  const tests = isTested ? `the tests gave ${pile.automatic}` : "";
-  $("about").textContent = [size, tests, pile.students.join(", "), pile.note].filter(Boolean).join(" · ");
-  $("answer").innerHTML = pile.html; // The server has made it inert.
-  $("sheet").scrollTop = 0;
-  $("history").replaceChildren(...pile.history.map((line) => element("p", {}, line)));
-  if (pile.refused) {
-    const { after, seen, reason } = pile.refused;
-    const isSameAnswer = Object.entries(pile.seen).every(([sheet, version]) => seen[sheet] === version);
-    const theirs = pile.marking.is_marked ? ` It now has ${scoreOf(pile.marking)}.` : "";
+  const tests = isTested ? `the tests gave ${group.automatic}` : "";
+  $("about").textContent = [size, tests, group.students.join(", "), group.note].filter(Boolean).join(" · ");
+  $("answer").innerHTML = group.html; // The server has made it inert.
+  $("answer-pane").scrollTop = 0;
+  $("history").replaceChildren(...group.history.map((line) => element("p", {}, line)));
+  if (group.refused) {
+    const { after, seen, reason } = group.refused;
+    const isSameAnswer = Object.entries(group.seen).every(([sheet, version]) => seen[sheet] === version);
+    const theirs = group.marking.is_marked ? ` It now has ${scoreOf(group.marking)}.` : "";
     const choice = isSameAnswer ? "Enter saves yours; s leaves it as it is." : "Mark it afresh.";
     const comment = after.comment && !isSameAnswer ? ` Your comment was: ${after.comment}` : "";
     tell(`Your mark of ${scoreOf(after)} was not saved. ${reason}${theirs} ${choice}${comment}`);
     draft ??= isSameAnswer ? after : undefined;
   }
-  fill(draft ?? pile.offer ?? pile.marking);
+  fill(draft ?? group.offer ?? group.marking);
   $("answer").focus({ preventScroll: true });
 }
 
@@ -107,31 +107,31 @@ function showEnd() {
   $("onward").focus();
 }
 
-function send(pile, after) {
-  keep("out", { place, pile: pile.key, who: $("who").value, seen: pile.seen, before: pile.marking, after });
-  Object.assign(pile, { marking: after, offer: null, note: "" });
+function send(group, after) {
+  keep("out", { place, pile: group.key, who: $("who").value, seen: group.seen, before: group.marking, after });
+  Object.assign(group, { marking: after, offer: null, note: "" });
   showTrouble();
   flush();
 }
 
 export function commit(after) {
-  const pile = current;
-  undoable.push({ pile, before: pile.marking });
+  const group = current;
+  undoable.push({ group, before: group.marking });
   $("last").textContent = `Last: ${after.flag ? "flagged" : scoreOf(after)}`;
-  send(pile, after);
+  send(group, after);
   leave();
-  pile.refused = null;
+  group.refused = null;
   return advance();
 }
 
-export function interrupt(piles, draft) {
-  const coming = new Set(piles.flatMap((pile) => Object.keys(pile.seen)));
-  const isOther = (pile) => pile && !Object.keys(pile.seen).some((sheet) => coming.has(sheet));
-  queue = [...piles.slice(1), ...[current, ...queue].filter(isOther)];
-  show(piles[0], draft);
+export function interrupt(groups, draft) {
+  const coming = new Set(groups.flatMap((group) => Object.keys(group.seen)));
+  const isOther = (group) => group && !Object.keys(group.seen).some((sheet) => coming.has(sheet));
+  queue = [...groups.slice(1), ...[current, ...queue].filter(isOther)];
+  show(groups[0], draft);
 }
 
-export async function fetchPiles(request) {
+export async function fetchGroups(request) {
   await flush();
   return learn(await insist("show", request));
 }
@@ -148,39 +148,39 @@ export function skip() {
 }
 
 export function undo() {
-  const { pile, before } = undoable.pop() ?? {};
-  if (!pile) return tell("There is nothing to undo.");
-  const draft = pile.marking;
-  send(pile, before);
-  trail = trail.filter((other) => other !== pile);
-  interrupt([pile], draft);
+  const { group, before } = undoable.pop() ?? {};
+  if (!group) return tell("There is nothing to undo.");
+  const draft = group.marking;
+  send(group, before);
+  trail = trail.filter((other) => other !== group);
+  interrupt([group], draft);
   tell("Undone. What you had entered is filled in, but not saved.");
 }
 
 export function back() {
-  const pile = trail.pop();
-  skipped = skipped.filter((other) => other !== pile);
-  if (pile) interrupt([pile]);
+  const group = trail.pop();
+  skipped = skipped.filter((other) => other !== group);
+  if (group) interrupt([group]);
 }
 
 export async function names() {
   toggleNames();
   if (!current) return;
-  const draft = entered(), [pile] = await fetchPiles({ sheets: Object.keys(current.seen) });
-  await dealing;
+  const draft = entered(), [group] = await fetchGroups({ sheets: Object.keys(current.seen) });
+  await claiming;
   queue = [];
-  show(Object.assign(current, { students: pile?.students ?? [] }), draft.items || $("points").value ? draft : undefined);
+  show(Object.assign(current, { students: group?.students ?? [] }), draft.items || $("points").value ? draft : undefined);
   topUp();
 }
 
 // Keys that come while the next answer is being fetched would land on one that nobody has seen.
 export async function act(action) {
   if (isBusy) return;
-  $("desk").ariaBusy = isBusy = true;
+  $("panes").ariaBusy = isBusy = true;
   try {
     await action();
   } finally {
-    $("desk").ariaBusy = isBusy = false;
+    $("panes").ariaBusy = isBusy = false;
   }
 }
 
@@ -188,13 +188,13 @@ export function startQueue() {
   listeners.saved = learn;
   listeners.flushed = () => !current && refusals().length && act(advance);
   setInterval(() => {
-    if (current && !dealing && Date.now() - activeAt < AWAY_MS) post("deal", { held: heldKeys() }).then(learn, () => {});
+    if (current && !claiming && Date.now() - activeAt < AWAY_MS) post("claim", { held: heldKeys() }).then(learn, () => {});
     if (!current && state.others.length) act(advance);
   }, 30_000);
-  addEventListener("pagehide", () => navigator.sendBeacon(`call/deal?${place}`, JSON.stringify({ page })));
+  addEventListener("pagehide", () => navigator.sendBeacon(`call/claim?${place}`, JSON.stringify({ page })));
   act(async () => {
     await flush();
-    if (query.has("student")) queue = await fetchPiles({ student: query.get("student") });
+    if (query.has("student")) queue = await fetchGroups({ student: query.get("student") });
     await advance();
   });
 }

@@ -4,7 +4,7 @@ import { flush, post } from "./outbox.js";
 import { $, counted, element, isTested, newId, outOf, state, toNumber } from "./page.js";
 import { act, learn } from "./queue.js";
 
-let editedVersion = "", seal = "";
+let editedVersion = "", preview = "";
 function edit(items) {
   editedVersion = state.version;
   $("rows").replaceChildren();
@@ -19,7 +19,7 @@ function addRow(item) {
 }
 
 function forgetEffect() {
-  seal = "";
+  preview = "";
   $("effect").replaceChildren();
   $("apply").textContent = "See whom this affects";
   if ($("rows").lastChild.lastChild.value) addRow(null);
@@ -32,20 +32,20 @@ async function applyRubric() {
   try {
     if (items.some((item) => !Number.isFinite(item.points))) throw new Error("An item's points must be a number.");
     await flush();
-    const reply = await post("rubric", { items, version: editedVersion, seal });
+    const reply = await post("rubric", { items, version: editedVersion, preview });
     if (reply.saved) {
       $("editor").close();
       return learn(reply);
     }
     const lines = reply.moves.map(({ move, count, students }) => `${counted(count, "student")}: ${move}. ${students.join(", ")}`);
     if (!lines.length) lines.push("No score changes.");
-    if (reply.unaware) lines.push(`Marked before the new item, and not ticked for it: ${reply.unaware}. Search finds them again.`);
+    if (reply.marked_before) lines.push(`Marked before the new item, and not ticked for it: ${reply.marked_before}. Search finds them again.`);
     const gains = Number(items.reduce((total, item) => total + Math.max(item.points, 0), 0).toFixed(6));
     if (gains && gains !== outOf) lines.push(`The items that earn points add up to ${gains}, and the answer is out of ${outOf}.`);
-    if (seal) lines.unshift("Marks have changed meanwhile. The effect is now:");
+    if (preview) lines.unshift("Marks have changed meanwhile. The effect is now:");
     $("effect").replaceChildren(element("div", { className: "card" }, ...lines.map((line) => element("p", {}, line))));
     $("apply").textContent = "Apply to everyone";
-    seal = reply.seal;
+    preview = reply.preview;
   } catch (error) {
     $("effect").replaceChildren(element("p", { className: "card alert" }, error.message));
   }

@@ -2,7 +2,7 @@
 
 import { flush, insist } from "./outbox.js";
 import { $, choose, element } from "./page.js";
-import { act, fetchPiles, interrupt } from "./queue.js";
+import { act, fetchGroups, interrupt } from "./queue.js";
 
 let finding = null;
 function find() {
@@ -13,7 +13,7 @@ function find() {
     $("found").replaceChildren(...found.map(({ sheets, status, text: words }) => {
       const onclick = () => act(async () => {
         $("search").close();
-        interrupt(await fetchPiles({ sheets }));
+        interrupt(await fetchGroups({ sheets }));
       });
       return element("li", { onclick }, element("b", {}, status + (sheets.length > 1 ? ` ×${sheets.length}` : "")), words);
     }));

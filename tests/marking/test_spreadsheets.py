@@ -50,7 +50,7 @@ def test_the_work_is_split_and_comes_back(unmarked):
         (lambda rows: [[{"a b": "all", "0.5": ".5/2"}.get(c, c) for c in r] for r in rows], {}),
     ],
 )
-def test_a_sheet_as_people_save_it_gives_the_same_marks(unmarked, edit, style):
+def test_a_spreadsheet_as_people_save_it_gives_the_same_marks(unmarked, edit, style):
     (path,) = send(unmarked.course, "a1", ["First"])
     receive(unmarked.course, "a1", save(path, edit(filled(path)), **style))
     assert unmarked.totals() == BY_RUBRIC

@@ -44,7 +44,7 @@ class Pages:
         if penalties:
             with book.database.writing() as db:
                 save_penalties(db, penalties)
-            changes = [f"{p.student} {p.shown:g} → {p.right:g}" for p in penalties]
+            changes = [f"{p.student} {p.stored:g} → {p.current:g}" for p in penalties]
             more = f", and {len(changes) - _MAX_LISTED} more" if len(changes) > _MAX_LISTED else ""
             book.course.announce(
                 f"Late penalties changed: {', '.join(changes[:_MAX_LISTED])}{more}."

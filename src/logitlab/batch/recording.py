@@ -42,8 +42,8 @@ def prepare(book: Gradebook, earlier: list[Attempt]) -> None:
             template = templates[name]
             found = (book.graded_notebook(student, n) for n in (name, *template.former_names))
             if notebook := next(filter(None, found), None):
-                sheet = saving.Sheet(db, book.id, submission_id, template)
-                sheet.save_answers(answer_digests(template, notebook))
+                rows = saving.NotebookRows(db, book.id, submission_id, template)
+                rows.save_answers(answer_digests(template, notebook))
 
 
 def record(book: Gradebook, pages: Pages, work: list[Graded]) -> list[Standing]:
@@ -83,7 +83,7 @@ def _save(book: Gradebook, db: Connection, graded: Graded, attempt: Attempt) -> 
         submission_id = saving.save_submission(db, book.id, student, submission.timestamp)
         is_new_work = graded.earlier.graded_digest != submission.digest
         for template, each in zip(book.assignment.templates, graded.outcome.notebooks, strict=True):
-            saving.Sheet(db, book.id, submission_id, template).save(each, is_new_work)
+            saving.NotebookRows(db, book.id, submission_id, template).save(each, is_new_work)
     standing = book.standing(db, student)
     saving.save_penalties(db, stale_penalties(db, book.id, {student: standing}))
     standing.problem = attempt.problem

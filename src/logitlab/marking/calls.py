@@ -59,13 +59,13 @@ class Call:
         offer, note = _offer(queue, db, group, groups)
         history = [
             f"{who} {what} · {show_time(when, zone)}"
-            for who, when, what in queue.marks.history(db, first.sheet)[:3]
+            for who, when, what in queue.marks.history(db, first.sheet_id)[:3]
         ]
         if first.marking.is_marked and queue.author(first) == FORMGRADER:
             history.insert(0, f"{FORMGRADER} gave the present mark or comment.")
         return {
             "key": group.key,
-            "seen": {entry.sheet: entry.version for entry in group.entries},
+            "seen": {entry.sheet_id: entry.version for entry in group.entries},
             "marking": first.marking,
             "offer": offer,
             "note": note,
@@ -96,7 +96,7 @@ def _offer(
         return (old, "This is what it had before.") if has_lost else (None, "")
     if now.is_marked:
         return None, ""
-    if queue.part.cells[0].is_task and (earlier := queue.marks.earlier(db, first.sheet)):
+    if queue.part.cells[0].is_task and (earlier := queue.marks.earlier(db, first.sheet_id)):
         return earlier, "Something in the notebook has changed. This is the earlier mark."
     for other in groups:
         if other.key == group.key and other.first.marking.is_marked:
@@ -124,13 +124,13 @@ class Claim(Call):
 class Show(Call):
     """Fetch these answers as they are now, or one student's answer with all that are like it."""
 
-    sheets: list[str] = field(default_factory=list)
+    sheet_ids: list[str] = field(default_factory=list)
     student: str = ""
     apart: bool = False
 
     def answer(self, queue: QuestionQueue) -> dict[str, Any]:
         with queue.database.reading() as db:
-            entries = list(queue.read(db, None if self.student else self.sheets).values())
+            entries = list(queue.read(db, None if self.student else self.sheet_ids).values())
         if self.apart:
             groups = [group for entry in entries for group in queue.grouped([entry])]
         else:
@@ -172,8 +172,8 @@ class Find(Call):
                 facts += [group.first.record.who] if group.first.record else []
                 if all(word in " ".join(facts).casefold() for word in words):
                     label = " ".join([*causes, *text[:300].split()])[:200]
-                    sheets = [entry.sheet for entry in group.entries]
-                    found.append({"sheets": sheets, "status": status, "text": label})
+                    sheet_ids = [entry.sheet_id for entry in group.entries]
+                    found.append({"sheet_ids": sheet_ids, "status": status, "text": label})
         return {"found": found[:_MAX_FOUND], "count": len(found)}
 
 

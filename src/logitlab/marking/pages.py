@@ -164,9 +164,9 @@ def _standing(book: Gradebook, student: str) -> Standing:
     return standing
 
 
-def whole_notebook(queue: QuestionQueue, sheet: str, is_named: bool) -> str:
+def whole_notebook(queue: QuestionQueue, sheet_id: str, is_named: bool) -> str:
     with queue.database.reading() as db:
-        entry = queue.read(db, [sheet]).get(sheet)
+        entry = queue.read(db, [sheet_id]).get(sheet_id)
     if entry is None:
         raise LogitlabError("That submission is no longer in the gradebook.")
     book, template = queue.queues.book, queue.part.template

@@ -68,12 +68,12 @@ class QuestionQueues:
         return notebook if digests.get(part.id) == entry.digests[0] else None
 
     def summary(self, part: Part, entry: Entry) -> AnswerSummary | None:
-        key = part, entry.sheet, entry.digests[0]
+        key = part, entry.sheet_id, entry.digests[0]
         if key not in self._summaries and (notebook := self.notebook(part, entry)):
             digests = answer_digests(part.template, notebook)
             for other in self.parts:
                 if other is part or (other.template is part.template and not other.is_tested):
-                    self._summaries[other, entry.sheet, digests[other.id]] = summary_of(
+                    self._summaries[other, entry.sheet_id, digests[other.id]] = summary_of(
                         other, notebook
                     )
         return self._summaries.get(key)
@@ -93,9 +93,9 @@ class QuestionQueue:
         adopted = read_rubric(db, self.marks.cell_id)
         return adopted.rubric if adopted else self.part.written_rubric
 
-    def read(self, db: Connection, sheets: Collection[str] | None = None) -> dict[str, Entry]:
-        found = self.marks.read(db, self.rubric(db), sheets)
-        if sheets is None:
+    def read(self, db: Connection, sheet_ids: Collection[str] | None = None) -> dict[str, Entry]:
+        found = self.marks.read(db, self.rubric(db), sheet_ids)
+        if sheet_ids is None:
             self._entries, self._read_at = dict(found), time.monotonic()
         self._entries.update(found)
         return found
@@ -130,11 +130,11 @@ class QuestionQueue:
     def key(self, entry: Entry) -> str:
         """Return the key of the answer's group, or "" if its notebook cannot be read just now."""
         version = entry.version
-        known = entry.sheet, version, entry.is_doubted
+        known = entry.sheet_id, version, entry.is_doubted
         if known not in self._keys:
             causes = [finding.mistake or finding.behaviour for finding in entry.findings]
             if entry.is_doubted or self.part.cells[0].is_task:
-                likeness = [entry.sheet, version]
+                likeness = [entry.sheet_id, version]
             elif self.part.is_tested and causes and all(causes):
                 likeness = [*causes, repr([mark.auto for mark in entry.marks])]
             elif summary := self.queues.summary(self.part, entry):
@@ -181,9 +181,9 @@ class QuestionQueue:
                 # A newcomer starts far from the others, so that each has a run of similar answers.
                 if taken and not after:
                     free = free[len(free) // 2 :]
-                sheets = [entry.sheet for group in free[:count] for entry in group.entries]
-                entries = self.read(db, sheets)
-                in_order = [entries[sheet] for sheet in sheets if sheet in entries]
+                sheet_ids = [entry.sheet_id for group in free[:count] for entry in group.entries]
+                entries = self.read(db, sheet_ids)
+                in_order = [entries[sheet_id] for sheet_id in sheet_ids if sheet_id in entries]
                 chosen = self.grouped(entry for entry in in_order if self.is_to_do(entry, flagged))
                 keys = [*held, *(group.key for group in chosen)]
                 claims.claim(db, self.marks.cell_id, holder, keys, _CLAIMED_FOR)
@@ -214,16 +214,18 @@ class QuestionQueue:
         except LogitlabError as error:
             return dict.fromkeys(seen, f"The mark does not fit: {error}.")
         refused = {}
-        for sheet, version in seen.items():
-            entry = entries.get(sheet)
+        for sheet_id, version in seen.items():
+            entry = entries.get(sheet_id)
             if entry is None or entry.version != version:
-                refused[sheet] = "The answer, or its test's result, has changed since you saw it."
+                refused[sheet_id] = (
+                    "The answer, or its test's result, has changed since you saw it."
+                )
                 continue
             would_settle = after.is_marked and entry.is_pending and not after.flag
             if entry.marking == after and not would_settle:
                 continue  # It was sent twice, as after a network cut.
             if entry.marking != before:
-                refused[sheet] = f"{self.author(entry)} has changed its mark since you saw it."
+                refused[sheet_id] = f"{self.author(entry)} has changed its mark since you saw it."
             else:
                 self.marks.write(db, entry, after, rubric, who)
         self.read(db, seen)

@@ -86,7 +86,7 @@ class _Question(_Guarded):
 class _Notebook(_Guarded):
     def get(self) -> None:
         is_named = bool(self.get_argument("names", ""))
-        self.send(pages.whole_notebook(self.queue(), self.get_argument("sheet"), is_named))
+        self.send(pages.whole_notebook(self.queue(), self.get_argument("sheet_id"), is_named))
 
 
 class _Report(_Guarded):

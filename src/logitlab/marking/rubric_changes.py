@@ -35,7 +35,7 @@ def effect_of(queue: QuestionQueue, db: Connection, version: str, new: Rubric) -
     scores = [(e, min(max(e.marking.score(new, points), 0), points)) for e in ticked]
     changed = [(entry, score) for entry, score in scores if score != entry.marks[0].manual]
     has_new = {item.id for item in new.items} - {item.id for item in old.items}
-    moves = sorted(f"{entry.sheet} {score}" for entry, score in changed)
+    moves = sorted(f"{entry.sheet_id} {score}" for entry, score in changed)
     return Effect(changed, len(ticked) if has_new else 0, digest(version, new.version, *moves))
 
 
@@ -44,9 +44,9 @@ def change_rubric(
 ) -> None:
     save_rubric(db, queue.marks.cell_id, Adopted(new, queue.part.written_rubric.version))
     queue.marks.log(db, None, who, "; ".join(f"{item.points:+g} {item.text}" for item in new.items))
-    changed = {entry.sheet for entry, _ in effect.changed}
+    changed = {entry.sheet_id for entry, _ in effect.changed}
     for entry in queue.read(db).values():
-        if entry.sheet in changed or entry.marking != entry.marking.under(new):
+        if entry.sheet_id in changed or entry.marking != entry.marking.under(new):
             queue.marks.write(
                 db, entry, entry.marking.under(new), new, f"{who}, through the rubric"
             )

@@ -185,7 +185,7 @@ def _take(
             refusals.add(f"{queue.author(group.first)} has marked or flagged it meanwhile.")
         elif before != after or queue.is_to_do(group.first):
             is_new = True
-            seen = {entry.sheet: entry.version for entry in group.entries}
+            seen = {entry.sheet_id: entry.version for entry in group.entries}
             refusals.update(queue.save(db, seen, before, after, who).values())
     result.stale += [f"line {row.line}: {reason}" for reason in sorted(refusals)]
     result.saved += is_new

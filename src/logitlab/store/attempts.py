@@ -9,7 +9,7 @@ from logitlab.store.database import Connection, dump, find_or_add, load, put, ro
 @dataclass(slots=True)
 class Attempt:
     files_digest: str = ""
-    """A hash of the files; "" if the fault was the grader's, so that it tries again."""
+    """A hash of the files, or "" if the grader was at fault, so that it tries again."""
     assignment_digest: str = ""
     grader: str = ""
     """The version of logitlab."""

@@ -15,7 +15,7 @@ _KEPT_AFTER_MARKING = 10
 
 
 def backups_in(folder: Path) -> list[Path]:
-    """The oldest first."""
+    """List the backups in a folder, the oldest first."""
     return sorted(folder.glob("gradebook-*.db"), key=lambda path: path.stat().st_mtime)
 
 
@@ -31,7 +31,7 @@ def back_up(database: Database, folder: Path, occasion: str) -> Path:
 
 
 def back_up_marking(database: Database, folder: Path) -> Path | None:
-    """A new backup, if people have marked since the last one. Only the latest few are kept."""
+    """Make a backup if people have marked since the last one. Only the latest few are kept."""
     grade, comment = tables.grade.c, tables.comment.c
     marks = sql.select(grade.id, grade.manual_score, grade.extra_credit).order_by(grade.id)
     marks = marks.where(grade.manual_score.is_not(None) | grade.extra_credit.is_not(None))

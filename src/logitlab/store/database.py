@@ -37,7 +37,7 @@ class Database:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Connection]:
-        """One view of the whole database, in which nothing can be changed."""
+        """Open a transaction that sees one state of the whole database, and saves nothing."""
         with self._connection() as db:
             if self.is_sqlite:
                 db.exec_driver_sql("BEGIN")
@@ -47,7 +47,7 @@ class Database:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[Connection]:
-        """A transaction: all of it is saved, or none."""
+        """Open a transaction that is saved whole or not at all."""
         with self._connection() as db:
             if self.is_sqlite:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
@@ -62,7 +62,7 @@ class Database:
         except (sql.exc.DatabaseError, sqlite3.DatabaseError) as error:
             raise LogitlabError(
                 f"The gradebook could not be used: {getattr(error, 'orig', error)}. "
-                "Mend the cause and run the command again; what was saved is kept. If the file "
+                "Fix the cause and run the command again; what was saved is kept. If the file "
                 "itself is damaged, restore the latest copy in .logitlab/backups."
             ) from error
 
@@ -71,7 +71,7 @@ class Database:
 
 
 def stored_format(db: Connection) -> int | None:
-    """None for an empty database, and 1 for one that has only nbgrader's tables."""
+    """Return the format's number: 1 if there are only nbgrader's tables, None if there are none."""
     names = sql.inspect(db).get_table_names()
     if tables.version.name not in names:
         return 1 if names else None
@@ -79,7 +79,7 @@ def stored_format(db: Connection) -> int | None:
 
 
 def create_tables(db: Connection) -> None:
-    """Add whatever tables are missing. nbgrader's own way takes seconds, and a kill can part it."""
+    """Add any missing tables. nbgrader's own way takes seconds, and can be killed halfway."""
     if stored_format(db) is None:
         from alembic.runtime.migration import MigrationContext  # Slow to import, and needed once.
         from alembic.script import ScriptDirectory
@@ -93,7 +93,7 @@ def create_tables(db: Connection) -> None:
 
 @functools.cache
 def _statement(verb: Callable[[Any], Any], subject: Any, *columns: str) -> Any:
-    """Making a statement takes longer than running it. Its parameters are named as the columns."""
+    """Build a statement once, which is slower than running it. Each column is a parameter."""
     return verb(subject).filter_by(**{name: sql.bindparam(name) for name in columns})
 
 
@@ -103,7 +103,7 @@ def find_id(db: Connection, table: sql.Table, **key: str) -> str | None:
 
 
 def find_or_add(db: Connection, table: sql.Table, **key: str) -> str:
-    """The id of the row that has these values."""
+    """Return the id of the row that has these values, adding one if there is none."""
     found = find_id(db, table, **key)
     return add(db, table, **key) if found is None else found
 
@@ -113,7 +113,7 @@ def add(db: Connection, table: sql.Table, **values: Any) -> str:
 
 
 def rows_of(db: Connection, table: sql.Table, **key: str | None) -> sql.CursorResult[Any]:
-    """None stands for any value."""
+    """Select the rows that have these values. A value of None matches anything."""
     given = {name: value for name, value in key.items() if value is not None}
     return db.execute(_statement(sql.select, table, *given), given)
 
@@ -135,12 +135,12 @@ def remove(db: Connection, table: sql.Table, condition: Any) -> None:
 
 
 def now() -> datetime:
-    """In UTC without a zone, as nbgrader stores times."""
+    """Return the time in UTC without a zone, as nbgrader stores times."""
     return datetime.now(UTC).replace(tzinfo=None)
 
 
 def dump(value: object) -> str:
-    """As ASCII, since a student's text may hold what a database refuses."""
+    """Encode a value as ASCII JSON, since a student's text may hold what a database refuses."""
     return json.dumps(msgspec.to_builtins(value), sort_keys=True)
 
 

@@ -53,7 +53,7 @@ def extend(db: Connection, assignment_id: str, student: str, until: datetime | N
 def follow_lms(
     db: Connection, assignment_id: str, student: str, before: datetime | None, now: datetime | None
 ) -> None:
-    """The LMS's deadline for a student has changed. It never cuts short one that a person gave."""
+    """Follow a change to a student's deadline in the LMS, but never shorten one a person gave."""
     present = read_extensions(db, assignment_id, student).get(student)
     due = read_due(db, assignment_id)
     is_the_lms_own = before is not None and present == max(before, due or before)
@@ -62,7 +62,7 @@ def follow_lms(
 
 
 def keep_promises(db: Connection, assignment_id: str, student: str | None = None) -> None:
-    """Write each promised date into nbgrader's column, or forget it if another has written."""
+    """Write each promised date into nbgrader's column, or drop it if somebody else wrote there."""
     promises = rows_of(db, t.promise, assignment_id=assignment_id, student_id=student).all()
     if not promises:
         return
@@ -70,10 +70,10 @@ def keep_promises(db: Connection, assignment_id: str, student: str | None = None
     for row in promises:
         key = {"assignment_id": assignment_id, "student_id": row.student_id}
         written = None
-        if row.student_id in lengths and lengths[row.student_id] != row.written:
-            db.execute(sql.delete(t.promise).filter_by(**key))
-            continue
         if row.student_id in lengths:
+            if lengths[row.student_id] != row.written:
+                db.execute(sql.delete(t.promise).filter_by(**key))
+                continue
             written = length_until(row.until, due)
         if written != row.written:
             db.execute(sql.update(t.submission).filter_by(**key), {"extension": written})

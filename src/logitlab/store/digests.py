@@ -31,9 +31,8 @@ def answer_digests(template: Template, notebook: Notebook) -> dict[str, str]:
     work = {id(cell): _work(cell) for cell in own}
     digests = {}
     for original in template.scored:
-        answer = answers.get(original.grade_id) or answers.get(
-            template.question_of(original.grade_id)
-        )
+        question = template.question_of(original.grade_id)
+        answer = answers.get(original.grade_id) or answers.get(question)
         cells = [c for c in own if c["cell_type"] == "code" or not original.is_test]
         if answer:
             is_run = original.is_code and not original.is_test
@@ -43,7 +42,7 @@ def answer_digests(template: Template, notebook: Notebook) -> dict[str, str]:
 
 
 def _with_its_inputs(answer: Cell, own: list[Cell]) -> list[Cell]:
-    """A person marks code by its output too, which the student's cells above it can change."""
+    """Add the student's earlier cells that can change the output, which a marker also judges."""
     before = itertools.takewhile(lambda cell: cell is not answer, own)
     above = [(cell, "".join(cell["source"])) for cell in before if cell["cell_type"] == "code"]
     statements = (statement for _, code in above for statement in parse(code).body)

@@ -27,7 +27,7 @@ from logitlab.store.outline import History
 
 Data = TypeVar("Data")
 Rehash = Callable[[str, str, str], str]
-"""Given an assignment, a student and format 1's hash of their files: today's hash of the same."""
+"""Turns format 1's hash of a student's files into today's, given the assignment and student."""
 
 _FILES = ("people", "samples", "*/assignment", "*/imported", "*/extensions", "*/records/*")
 
@@ -74,7 +74,8 @@ def old_files(state: Path) -> list[Path]:
 
 def put_away(state: Path, folder: Path) -> None:
     for path in old_files(state):
-        (place := folder / path.relative_to(state)).parent.mkdir(parents=True, exist_ok=True)
+        place = folder / path.relative_to(state)
+        place.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(path, place)
         with contextlib.suppress(OSError):
             os.removedirs(path.parent)
@@ -106,7 +107,7 @@ def migrate(db: Connection, state: Path, rehash: Rehash) -> None:
 
 
 def _respelt(key: str, assignments: Sequence[str]) -> str:
-    """A key's kind now ends at its first space, even where an assignment's name has one."""
+    """Escape an assignment's name in a key, since a key's kind now ends at its first space."""
     kind, _, rest = key.partition(":")
     names = [name for name in assignments if " " not in kind and rest.startswith(f"{name} ")]
     name = max(names, key=len, default="")
@@ -130,7 +131,7 @@ def _note_late_cells(db: Connection, assignment_id: str, lists: _Lists) -> None:
 
 
 def _promise(db: Connection, assignment: Any, student: str, until: datetime) -> None:
-    """An extension that differs from the one that we would have written is somebody else's."""
+    """Keep a promised date, unless somebody else has since written a different extension."""
     key = {"assignment_id": assignment.id, "student_id": student}
     present = db.scalar(sql.select(t.submission.c.extension).filter_by(**key))
     if present in (None, deadlines.length_until(until, assignment.duedate)):
@@ -143,16 +144,17 @@ def _take_record(db: Connection, assignment_id: str, student: str, record: _Reco
     submission = find_id(db, t.submission, assignment_id=assignment_id, student_id=student)
     for name, kept in record.notebooks.items():
         notebook = find_id(db, t.notebook, assignment_id=assignment_id, name=name)
-        sheet = find_id(db, t.sheet, assignment_id=submission or "", notebook_id=notebook or "")
-        if sheet is None:
+        sheet_id = find_id(
+            db, t.submitted_notebook, assignment_id=submission or "", notebook_id=notebook or ""
+        )
+        if sheet_id is None:
             continue
         waiting = sql.select(t.cell.c.name).join(t.grade)
-        waiting = waiting.where(t.grade.c.notebook_id == sheet, t.grade.c.needs_manual_grade)
+        waiting = waiting.where(t.grade.c.notebook_id == sheet_id, t.grade.c.needs_manual_grade)
         if kept.remarks.doubts:  # In format 1, the formgrader's flag alone settled a doubt.
             unsettled = set(db.scalars(waiting))
-            kept.remarks.doubts = {
-                c: why for c, why in kept.remarks.doubts.items() if c in unsettled
-            }
-        put(db, t.remarks, sheet_id=sheet, remarks=dump(kept.remarks))
+            doubts = kept.remarks.doubts.items()
+            kept.remarks.doubts = {cell: why for cell, why in doubts if cell in unsettled}
+        put(db, t.remarks, sheet_id=sheet_id, remarks=dump(kept.remarks))
         attempt.notebook_digests[name] = kept.file_digest
     save_attempt(db, assignment_id, student, attempt)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from logitlab.store.database import Connection, add, dump, find_id, find_or_add,
 
 @dataclass
 class History:
-    """What only we know of a notebook or a cell."""
+    """What logitlab knows about the past of a notebook or a cell, and nbgrader does not."""
 
     former_names: list[str] = field(default_factory=list)
     added_late: bool = False
@@ -66,12 +66,12 @@ def points_of(outline: Outline) -> float:
 
 
 def find_assignment(db: Connection, name: str) -> str:
-    """Its id, or "" if the gradebook does not know it."""
+    """Return the assignment's id, or "" if the gradebook does not know it."""
     return find_id(db, t.assignment, name=name) or ""
 
 
 def add_assignment(db: Connection, name: str, course_id: str) -> str:
-    """Its id. A new one has no notebooks, as when the formgrader makes it."""
+    """Return the assignment's id, adding it with no notebooks if it is new."""
     return find_assignment(db, name) or add(
         db, t.assignment, name=name, course_id=find_or_add(db, t.course, id=course_id)
     )
@@ -90,7 +90,7 @@ def has_submissions(db: Connection, assignment_id: str) -> bool:
 
 
 def read_outline(db: Connection, assignment: str) -> Outline:
-    """Empty if the assignment was never built."""
+    """Read an assignment's structure, which is empty if it was never built."""
     notebooks = sql.select(t.notebook, t.notebook_history.c.history).outerjoin(t.notebook_history)
     notebooks = notebooks.where(t.notebook.c.assignment_id == find_assignment(db, assignment))
     return {
@@ -129,11 +129,11 @@ def write_outline(db: Connection, assignment_id: str, outline: Outline) -> dict[
     stored = _ids(db, t.notebook, assignment_id=assignment_id)
     submissions = sql.select(t.submission.c.id).filter_by(assignment_id=assignment_id)
     for name, built in outline.items():
-        notebook_id = _claim(stored, name, built.history)
+        notebook_id = _pop_id(stored, name, built.history)
         if notebook_id is None:
             notebook_id = add(db, t.notebook, name=name, assignment_id=assignment_id)
             for submission_id in db.scalars(submissions).all():
-                add(db, t.sheet, assignment_id=submission_id, notebook_id=notebook_id)
+                add(db, t.submitted_notebook, assignment_id=submission_id, notebook_id=notebook_id)
         _update(db, t.notebook, notebook_id, name=name, kernelspec=json.dumps(built.kernelspec))
         put(db, t.notebook_history, notebook_id=notebook_id, history=dump(built.history))
         _write_sources(db, notebook_id, built.cells)
@@ -149,7 +149,7 @@ def _ids(db: Connection, table: sql.Table, **key: str) -> dict[str, str]:
     return {row.name: row.id for row in rows}
 
 
-def _claim(stored: dict[str, str], name: str, history: History) -> str | None:
+def _pop_id(stored: dict[str, str], name: str, history: History) -> str | None:
     """Take out of `stored` the id of the row that has this name, or had it last."""
     names = (name, *history.former_names[-1:])
     return next((stored.pop(each) for each in names if each in stored), None)
@@ -171,16 +171,18 @@ def _write_cells(
     db: Connection, notebook_id: str, notebook: str, cells: dict[str, BuiltCell]
 ) -> dict[str, Counter[str]]:
     lost: dict[str, Counter[str]] = {}
-    sheets = db.scalars(sql.select(t.sheet.c.id).filter_by(notebook_id=notebook_id)).all()
+    sheet_ids = db.scalars(
+        sql.select(t.submitted_notebook.c.id).filter_by(notebook_id=notebook_id)
+    ).all()
     for kind, table in _KINDS.items():
         stored = _ids(db, t.cell, notebook_id=notebook_id, type=kind)
         for name, cell in cells.items():
             if kind not in cell.kinds:
                 continue
-            cell_id = _claim(stored, name, cell.history)
+            cell_id = _pop_id(stored, name, cell.history)
             if cell_id is None:
                 cell_id = add(db, t.cell, name=name, notebook_id=notebook_id, type=kind)
-                add_rows(db, [(cell_id, kind)], sheets)
+                add_rows(db, [(cell_id, kind)], sheet_ids)
             _update(db, t.cell, cell_id, name=name)
             scored = {"max_score": cell.points, "cell_type": cell.cell_type}
             put(db, table, id=cell_id, **(scored if "max_score" in table.c else {}))
@@ -191,12 +193,12 @@ def _write_cells(
     return lost
 
 
-def add_rows(db: Connection, cells: Iterable[tuple[str, str]], sheets: Iterable[str]) -> None:
+def add_rows(db: Connection, cells: list[tuple[str, str]], sheet_ids: Sequence[str]) -> None:
     """Give submitted notebooks their empty grades and comments for these cells' ids and kinds."""
-    places = [(cell, kind, sheet) for cell, kind in cells for sheet in sheets]
     for table in (t.grade, t.comment):
+        wanted = [cell for cell, kind in cells if table in ROWS_FOR[kind]]
         rows = [
-            {"cell_id": c, "notebook_id": s} for c, kind, s in places if table in ROWS_FOR[kind]
+            {"cell_id": cell, "notebook_id": sheet_id} for cell in wanted for sheet_id in sheet_ids
         ]
         if rows:
             db.execute(sql.insert(table), rows)

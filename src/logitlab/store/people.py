@@ -26,14 +26,10 @@ def read_directory(db: Connection, assignment: str) -> Directory:
         known.setdefault(who, set()).add(key)
     students = {}
     for row in db.execute(sql.select(t.student)):
-        added = Person(
-            email=row.email or "", ids=[row.id], number=number_key(row.lms_user_id or "")
-        )
-        keys = known.get(row.id) or added.keys()
-        keys |= Person(email=added.email).keys()
-        students[row.id] = Student(
-            row.first_name or "", row.last_name or "", added.email, sorted(keys)
-        )
+        email, number = row.email or "", number_key(row.lms_user_id or "")
+        keys = known.get(row.id) or Person(ids=[row.id], number=number).keys()
+        keys |= Person(email=email).keys()
+        students[row.id] = Student(row.first_name or "", row.last_name or "", email, sorted(keys))
     return Directory(students, assignment)
 
 

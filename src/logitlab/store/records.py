@@ -7,22 +7,25 @@ from typing import Any
 from logitlab.model.marking import Marking
 from logitlab.model.rubric import Rubric
 from logitlab.model.standing import Mark
+from logitlab.store import tables as t
 from logitlab.store.outline import BuiltCell
 
+SCORES = t.grade.c["auto_score", "manual_score", "extra_credit", "needs_manual_grade"]
+"""The columns whose values `settle` takes, in order."""
 _NO_RUBRIC = Rubric()
 _SECOND_LOOK = "A marker is taking a second look at `{}`."
 
 
 @dataclass
 class Record:
-    """It describes the mark only while nbgrader's column still holds `manual`."""
+    """How a mark came about. It counts only while nbgrader's column still holds `manual`."""
 
     who: str = ""
     when: str = ""
     marking: Marking = field(default_factory=Marking)
     manual: float | None = None
     auto: float | None = None
-    """What the test gave at the time."""
+    """The score that the test gave when the mark was saved."""
     home: str = ""
     paragraph: str = ""
     """For a test: the answer cell that has its comment, and the text that was put there."""
@@ -43,7 +46,7 @@ class Surroundings:
 
 
 def settle(name: str, cell: BuiltCell, scores: list[Any], around: Surroundings) -> Mark:
-    """The formgrader saves a box whenever a marker passes it, so little there is taken on trust."""
+    """Decide whether a mark is final. A change that may be a formgrader accident is not."""
     mark = Mark(cell.points or 0, cell.is_test, *scores)
     mark.doubt, mark.earlier = around.doubt or "", around.earlier
     record, problem = around.record, ""

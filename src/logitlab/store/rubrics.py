@@ -1,4 +1,4 @@
-"""The rubrics that marking has begun with. Until then, the source notebook's is the one."""
+"""The rubrics that marking has begun with. Before the first mark, the source notebook's counts."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ def read_rubric(db: Connection, cell_id: str) -> Adopted | None:
 
 
 def read_rubrics(db: Connection, assignment_id: str) -> dict[tuple[str, str], Rubric]:
-    """By notebook and cell."""
+    """Read an assignment's rubrics, keyed by the names of the notebook and the cell."""
     query = sql.select(t.notebook.c.name, t.cell.c.name, t.rubric.c.details).select_from(t.rubric)
     query = query.join(t.cell).join(t.notebook).where(t.notebook.c.assignment_id == assignment_id)
     return {(book, cell): load(text, Adopted).rubric for book, cell, text in db.execute(query)}

@@ -21,19 +21,18 @@ from logitlab.store.standings import Penalty
 _BY_ID: Any = sql.bindparam("row")
 _ROWS = {
     table: sql.select(table)
-    .where(
-        table.c.cell_id.in_(sql.bindparam("cells")), table.c.notebook_id == sql.bindparam("sheet")
-    )
+    .where(table.c.cell_id.in_(sql.bindparam("cells")))
+    .where(table.c.notebook_id == sql.bindparam("sheet_id"))
     .with_for_update()
     for table in (t.grade, t.comment)
 }
-_OF_NOTEBOOK = t.sheet.c.notebook_id == t.notebook.c.id
+_OF_NOTEBOOK = t.submitted_notebook.c.notebook_id == t.notebook.c.id
 
 
 def save_submission(
     db: Connection, assignment_id: str, student: str, handed_in: datetime | None
 ) -> str:
-    """Returns the submission's id."""
+    """Record when a student handed in, and return the submission's id."""
     key = {"assignment_id": assignment_id, "student_id": student}
     submission_id = find_id(db, t.submission, **key)
     if submission_id is None:
@@ -46,21 +45,22 @@ def save_submission(
 
 
 def save_penalties(db: Connection, penalties: list[Penalty]) -> None:
-    """Like a page, nbgrader's column only shows what the standings say."""
-    rows = [{"row": p.sheet_id, "late_submission_penalty": p.right or None} for p in penalties]
-    _update(db, t.sheet, rows)
+    """Copy penalties into nbgrader's column, which only shows what the standings say."""
+    rows = [{"row": p.sheet_id, "late_submission_penalty": p.current or None} for p in penalties]
+    _update(db, t.submitted_notebook, rows)
 
 
 def without_answers(db: Connection, assignment_id: str) -> list[tuple[str, str, str]]:
     """Each student, submission id and notebook that stock nbgrader or an older logitlab graded."""
     query = sql.select(t.submission.c.student_id, t.submission.c.id, t.notebook.c.name)
-    query = query.select_from(t.sheet).join(t.submission).join(t.notebook, _OF_NOTEBOOK)
-    is_known = sql.exists().where(t.answer.c.sheet_id == t.sheet.c.id)
+    query = query.select_from(t.submitted_notebook).join(t.submission)
+    query = query.join(t.notebook, _OF_NOTEBOOK)
+    is_known = sql.exists().where(t.answer.c.sheet_id == t.submitted_notebook.c.id)
     rows = db.execute(query.where(t.submission.c.assignment_id == assignment_id, ~is_known))
     return [(student, submission_id, notebook) for student, submission_id, notebook in rows]
 
 
-class Sheet:
+class NotebookRows:
     """The rows of one submitted notebook, which are made if need be."""
 
     def __init__(
@@ -72,20 +72,18 @@ class Sheet:
         cells = rows_of(db, t.cell, notebook_id=notebook_id).all()
         self._names = {cell.id: cell.name for cell in cells}
         key = {"assignment_id": submission_id, "notebook_id": notebook_id}
-        self.id = find_id(db, t.sheet, **key) or ""
+        self.id = find_id(db, t.submitted_notebook, **key) or ""
         self._is_new = not self.id
         if self._is_new:
-            self.id = add(db, t.sheet, **key)
+            self.id = add(db, t.submitted_notebook, **key)
             add_rows(db, [(cell.id, cell.type) for cell in cells], [self.id])
         self._grades, self._comments = self._rows(t.grade), self._rows(t.comment)
         answers = rows_of(db, t.answer, sheet_id=self.id)
         self._answers = {self._names[row.cell_id]: row.digest for row in answers}
 
     def _rows(self, table: sql.Table) -> dict[str, dict[str, Any]]:
-        rows = self._db.execute(
-            _ROWS[table], {"cells": [*self._names], "sheet": self.id}
-        ).mappings()
-        return {self._names[row["cell_id"]]: {**row, "row": row["id"]} for row in rows}
+        rows = self._db.execute(_ROWS[table], {"cells": [*self._names], "sheet_id": self.id})
+        return {self._names[row["cell_id"]]: {**row, "row": row["id"]} for row in rows.mappings()}
 
     def save_answers(self, digests: Mapping[str, str]) -> None:
         self._db.execute(sql.delete(t.answer).filter_by(sheet_id=self.id))
@@ -100,9 +98,9 @@ class Sheet:
         """Store the scores. Each manual mark stays with the answer that it was given to."""
         scores, blank = scores_of(graded.notebook), blank_answers(graded.notebook)
         digests = answer_digests(self._template, graded.notebook)
-        shelf = self._shelf()
+        earlier_marks = self._earlier_marks()
         for name, grade in self._grades.items():
-            earlier = shelf.setdefault(name, {})
+            earlier = earlier_marks.setdefault(name, {})
             if is_new_work and not self._is_new and self._answers.get(name) != digests[name]:
                 self._change_answer(name, earlier, digests[name])
             grade["auto_score"] = scores[name]
@@ -111,19 +109,19 @@ class Sheet:
                 is_open = scores[name] is None or name in graded.remarks.doubts
                 grade["needs_manual_grade"] = is_open or was_marked
         for name, comment in self._comments.items():
-            comment["auto_comment"] = _note(name in blank, shelf.get(name, {}))
+            comment["auto_comment"] = _note(name in blank, earlier_marks.get(name, {}))
         _update(self._db, t.grade, list(self._grades.values()))
         _update(self._db, t.comment, list(self._comments.values()))
         self.save_answers(digests)
         put(self._db, t.remarks, sheet_id=self.id, remarks=dump(graded.remarks))
 
-    def _shelf(self) -> dict[str, dict[str, dict[str, Any]]]:
-        """The earlier marks of each cell, by answer, the latest last."""
-        shelf: dict[str, dict[str, dict[str, Any]]] = {}
+    def _earlier_marks(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """Read the marks on each cell's earlier answers, by their hashes, the latest last."""
+        earlier_marks: dict[str, dict[str, dict[str, Any]]] = {}
         rows = rows_of(self._db, t.earlier_mark, sheet_id=self.id).mappings()
         for row in sorted(rows, key=lambda row: row["position"]):
-            shelf.setdefault(self._names[row["cell_id"]], {})[row["digest"]] = dict(row)
-        return shelf
+            earlier_marks.setdefault(self._names[row["cell_id"]], {})[row["digest"]] = dict(row)
+        return earlier_marks
 
     def _change_answer(self, name: str, earlier: dict[str, dict[str, Any]], digest: str) -> None:
         """Put the present mark aside, and bring back any that this answer had before."""
@@ -154,7 +152,8 @@ class Sheet:
 def _note(is_blank: bool, earlier: dict[str, dict[str, Any]]) -> str | None:
     """What the formgrader shows in an empty comment box."""
     notes = ["No response."] if is_blank else []
-    for row in list(earlier.values())[-1:]:
+    if earlier:
+        row = list(earlier.values())[-1]
         mark = "no mark" if row["manual_score"] is None else f"the mark {row['manual_score']:g}"
         comment = f" and the comment: {row['manual_comment']}" if row["manual_comment"] else "."
         notes.append(f"The answer has changed. The earlier one had {mark}{comment}")

@@ -16,7 +16,7 @@ from logitlab.store import deadlines, people
 from logitlab.store import tables as t
 from logitlab.store.database import Connection, load
 from logitlab.store.outline import Outline, points_of
-from logitlab.store.records import Record, Surroundings, settle
+from logitlab.store.records import SCORES, Record, Surroundings, settle
 from logitlab.store.rubrics import read_rubrics
 
 
@@ -24,43 +24,43 @@ from logitlab.store.rubrics import read_rubrics
 class LatePolicy:
     timezone: str
     penalty: Callable[[str, float, float], float]
-    """Given a student, the points that they earned in one notebook, and the seconds late."""
+    """Gives the points lost, from the student, their points in a notebook and the seconds late."""
 
 
-_SHEETS = (
+_NOTEBOOKS = (
     sql.select(t.submission.c.student_id, t.notebook.c.name)
     .select_from(t.submission)
     .join(t.notebook, t.notebook.c.assignment_id == t.submission.c.assignment_id)
     .join(
-        t.sheet,
-        (t.sheet.c.assignment_id == t.submission.c.id) & (t.sheet.c.notebook_id == t.notebook.c.id),
+        t.submitted_notebook,
+        (t.submitted_notebook.c.assignment_id == t.submission.c.id)
+        & (t.submitted_notebook.c.notebook_id == t.notebook.c.id),
     )
     .where(t.submission.c.assignment_id == sql.bindparam("assignment"))
 )
 
 
-def _per_cell(table: sql.Table, sheet_id: str, *columns: str) -> Any:
+def _per_cell(sheet_id: sql.ColumnElement[str], *columns: Any) -> Any:
+    """Select the columns for each cell of each submitted notebook, from `sheet_id`'s table."""
     # nbgrader's only index on its tables starts with the cell, so the join must name it.
-    return (
-        _SHEETS.add_columns(t.cell.c.name, *(table.c[column] for column in columns))
-        .join(t.cell, t.cell.c.notebook_id == t.notebook.c.id)
-        .join(table, (table.c.cell_id == t.cell.c.id) & (table.c[sheet_id] == t.sheet.c.id))
-    )
+    table = sheet_id.table
+    is_its_row = (table.c.cell_id == t.cell.c.id) & (sheet_id == t.submitted_notebook.c.id)
+    query = _NOTEBOOKS.add_columns(t.cell.c.name, *columns)
+    return query.join(t.cell, t.cell.c.notebook_id == t.notebook.c.id).join(table, is_its_row)
 
 
-_SCORES = ("auto_score", "manual_score", "extra_credit", "needs_manual_grade")
 _FOR_ALL = {
-    "sheets": _SHEETS.add_columns(
-        t.submission.c.timestamp, t.sheet.c.flagged, t.remarks.c.remarks
-    ).outerjoin(t.remarks, t.remarks.c.sheet_id == t.sheet.c.id),
-    "grades": _per_cell(t.grade, "notebook_id", *_SCORES),
-    "comments": _per_cell(t.comment, "notebook_id", "manual_comment").where(
+    "notebooks": _NOTEBOOKS.add_columns(
+        t.submission.c.timestamp, t.submitted_notebook.c.flagged, t.remarks.c.remarks
+    ).outerjoin(t.remarks, t.remarks.c.sheet_id == t.submitted_notebook.c.id),
+    "grades": _per_cell(t.grade.c.notebook_id, *SCORES),
+    "comments": _per_cell(t.comment.c.notebook_id, t.comment.c.manual_comment).where(
         t.comment.c.manual_comment != ""
     ),
-    "records": _per_cell(t.answer, "sheet_id")
+    "records": _per_cell(t.answer.c.sheet_id)
     .join(t.record, t.RECORD_OF_ANSWER)
     .add_columns(t.record.c.details),
-    "earlier": _per_cell(t.earlier_mark, "sheet_id", "manual_score")
+    "earlier": _per_cell(t.earlier_mark.c.sheet_id, t.earlier_mark.c.manual_score)
     .where(t.earlier_mark.c.manual_score.is_not(None))
     .order_by(t.earlier_mark.c.position),
 }
@@ -89,7 +89,7 @@ def read_standings(
 
     found = {who: Standing(who, name) for who, name in people.read_names(db, student).items()}
     flagged = {}
-    for who, notebook, handed_in, is_flagged, remarks in rows("sheets"):
+    for who, notebook, handed_in, is_flagged, remarks in rows("notebooks"):
         flagged[who, notebook] = is_flagged
         standing = found.setdefault(who, Standing(who))
         standing.handed_in, standing.marks[notebook] = handed_in, {}
@@ -99,19 +99,18 @@ def read_standings(
         found[who].comments.setdefault(notebook, {})[cell] = text
     earlier = {(who, notebook, cell): score for who, notebook, cell, score in rows("earlier")}
     records = {(who, notebook, cell): text for who, notebook, cell, text in rows("records")}
-    rubrics, total = read_rubrics(db, assignment_id) if records else {}, points_of(outline)
+    rubrics = read_rubrics(db, assignment_id) if records else {}
+    total = points_of(outline)
     for who, notebook, cell, *scores in rows("grades"):
         standing = found[who]
-        around = Surroundings(
-            total, standing.remarks[notebook].doubts.get(cell), earlier.get((who, notebook, cell))
-        )
+        doubt = standing.remarks[notebook].doubts.get(cell)
+        around = Surroundings(total, doubt, earlier.get((who, notebook, cell)))
         if text := records.get((who, notebook, cell)):
             around.record, around.is_flagged = load(text, Record), flagged[who, notebook]
             around.comment = standing.comments.get(notebook, {}).get(cell, "")
             around.rubric = rubrics.get((notebook, cell), around.rubric)
-        standing.marks[notebook][sys.intern(cell)] = settle(
-            cell, outline[notebook].cells[cell], scores, around
-        )
+        mark = settle(cell, outline[notebook].cells[cell], scores, around)
+        standing.marks[notebook][sys.intern(cell)] = mark
     due = deadlines.read_due(db, assignment_id)
     extensions = deadlines.read_extensions(db, assignment_id, student)
     for partner in groups.get(student or "", ()):
@@ -129,7 +128,7 @@ def read_standings(
 def _charge_lateness(
     standing: Standing, handed_in: datetime, deadline: datetime, policy: LatePolicy
 ) -> None:
-    """A penalty always follows the current marks."""
+    """Work out any late penalty from the marks as they are now."""
     seconds = (handed_in - deadline).total_seconds()
     if seconds <= 0:
         return
@@ -144,20 +143,20 @@ def _charge_lateness(
 class Penalty(NamedTuple):
     sheet_id: str
     student: str
-    shown: float
-    right: float
+    stored: float
+    current: float
 
 
 def stale_penalties(
     db: Connection, assignment_id: str, standings: dict[str, Standing]
 ) -> list[Penalty]:
-    """Where nbgrader's column does not show the penalty that follows from the standings."""
+    """List the penalties in nbgrader's column that differ from those in the standings."""
     only = next(iter(standings)) if len(standings) == 1 else None
-    query = _SHEETS.add_columns(t.sheet.c.id, t.sheet.c.late_submission_penalty)
+    query = _NOTEBOOKS.add_columns(*t.submitted_notebook.c["id", "late_submission_penalty"])
     query = query.where(t.submission.c.student_id == only) if only else query
     found = (
-        Penalty(sheet_id, who, shown or 0, standings[who].penalties.get(notebook, 0))
-        for who, notebook, sheet_id, shown in db.execute(query, {"assignment": assignment_id})
+        Penalty(sheet_id, who, stored or 0, standings[who].penalties.get(notebook, 0))
+        for who, notebook, sheet_id, stored in db.execute(query, {"assignment": assignment_id})
         if who in standings
     )
-    return [penalty for penalty in found if penalty.shown != penalty.right]
+    return [penalty for penalty in found if penalty.stored != penalty.current]

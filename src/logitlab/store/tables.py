@@ -1,6 +1,6 @@
 """nbgrader's tables, and ours beside them.
 
-Its own methods commit after every row, so the store writes to its tables directly. Rows of ours
+nbgrader's methods commit after every row, so the store writes to its tables directly. Rows of ours
 go when the row of nbgrader's that they describe goes.
 """
 
@@ -18,8 +18,8 @@ grade_cell, task_cell = theirs.tables["grade_cells"], theirs.tables["task_cells"
 solution_cell = theirs.tables["solution_cells"]
 student, grade, comment = (theirs.tables[n] for n in ("student", "grade", "comment"))
 submission = theirs.tables["submitted_assignment"]
-sheet = theirs.tables["submitted_notebook"]
-"""One notebook of one submission. Grades and comments refer to it as their `notebook_id`."""
+submitted_notebook = theirs.tables["submitted_notebook"]
+"""A row's id is called a `sheet_id` here, and a `notebook_id` in nbgrader's grades and comments."""
 
 ours = sql.MetaData()
 
@@ -71,14 +71,16 @@ attempt = _table(
 )
 """What the grader last looked at, and why it could not be graded, if so."""
 
-remarks = _table("remarks", _key("sheet_id", sheet), _text("remarks"))
+remarks = _table("remarks", _key("sheet_id", submitted_notebook), _text("remarks"))
 
-answer = _table("answer", _key("sheet_id", sheet), _key("cell_id", cell), _text("digest"))
+answer = _table(
+    "answer", _key("sheet_id", submitted_notebook), _key("cell_id", cell), _text("digest")
+)
 """The answer to which the mark and comment in nbgrader's tables belong."""
 
 earlier_mark = _table(
     "earlier_mark",
-    _key("sheet_id", sheet),
+    _key("sheet_id", submitted_notebook),
     _key("cell_id", cell),
     _text("digest", primary_key=True),
     sql.Column("position", sql.Integer, nullable=False),
@@ -90,13 +92,14 @@ earlier_mark = _table(
 
 record = _table(
     "record",
-    _key("sheet_id", sheet),
+    _key("sheet_id", submitted_notebook),
     _key("cell_id", cell),
     _text("digest", primary_key=True),
     _text("details"),
 )
 """How the mark on one version of an answer came about."""
 
+ANSWER_OF_GRADE = (answer.c.sheet_id == grade.c.notebook_id) & (answer.c.cell_id == grade.c.cell_id)
 RECORD_OF_ANSWER = sql.and_(*(record.c[column.name] == column for column in answer.c))
 
 rubric = _table("rubric", _key("cell_id", cell), _text("details"))
@@ -105,12 +108,12 @@ change = _table(
     "change",
     sql.Column("id", sql.Integer, primary_key=True),
     sql.Column("cell_id", sql.ForeignKey(cell.c.id, ondelete="CASCADE"), nullable=False),
-    sql.Column("sheet_id", sql.ForeignKey(sheet.c.id, ondelete="CASCADE"), index=True),
+    sql.Column("sheet_id", sql.ForeignKey(submitted_notebook.c.id, ondelete="CASCADE"), index=True),
     _text("who"),
     sql.Column("at", sql.DateTime, nullable=False),
     _text("what"),
 )
-"""Every change that a marker made to a mark or, with no sheet, to a rubric."""
+"""Every change that a marker made to a mark or, with no `sheet_id`, to a rubric."""
 
 claim = _table(
     "loan",

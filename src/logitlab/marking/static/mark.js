@@ -27,7 +27,7 @@ const actions = {
     $("flag").focus();
   },
   async split() {
-    if (current) interrupt(await fetchGroups({ sheets: Object.keys(current.seen), apart: true }));
+    if (current) interrupt(await fetchGroups({ sheet_ids: Object.keys(current.seen), apart: true }));
   },
   notebook() {
     if (!current) return;
@@ -38,7 +38,7 @@ const actions = {
       frame.contentWindow.focus();
       frame.contentDocument.addEventListener("keydown", ({ key }) => ["w", "Escape"].includes(key) && $("whole").close());
     };
-    frame.src = `notebook?${place}&sheet=${Object.keys(current.seen)[0]}${showsNames ? "&names=1" : ""}`;
+    frame.src = `notebook?${place}&sheet_id=${Object.keys(current.seen)[0]}${showsNames ? "&names=1" : ""}`;
     $("whole").showModal();
   },
   home: () => location.assign("./"),

@@ -1,6 +1,6 @@
 // Talking to the server. A save first goes into the browser's own storage, and leaves it only when
-// the server has answered, so neither a network cut nor a closed page loses one. Pages of any
-// version share that storage, so its field names are fixed: `pile` holds the key of a group.
+// the server has answered, so neither a network cut nor a closed page loses one.
+// Stored field names outlast an upgrade: `pile` is a group's key, and `sheets` are sheet ids.
 
 import { $, counted, current, element, page, pause, place } from "./page.js";
 
@@ -51,7 +51,7 @@ export const flush = () =>
         const reply = await post("save", save, save.place);
         const sheets = Object.keys(reply.refused);
         for (const old of kept("refused")) {
-          if (old.place === save.place && old.sheets.every((sheet) => sheet in save.seen)) localStorage.removeItem(old.key);
+          if (old.place === save.place && old.sheets.every((sheetId) => sheetId in save.seen)) localStorage.removeItem(old.key);
         }
         if (sheets.length) keep("refused", { ...save, sheets, reason: reply.refused[sheets[0]] });
         localStorage.removeItem(save.key);

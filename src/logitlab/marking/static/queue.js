@@ -36,7 +36,7 @@ function topUp() {
     const request = { held, passed: skipped.map((group) => group.key), after: last, count, flagged: query.has("flagged") };
     const groups = learn(await insist("claim", request));
     const here = new Set([...(current ? [current] : []), ...queue].flatMap((group) => Object.keys(group.seen)));
-    queue.push(...groups.filter((group) => !Object.keys(group.seen).some((sheet) => here.has(sheet))));
+    queue.push(...groups.filter((group) => !Object.keys(group.seen).some((sheetId) => here.has(sheetId))));
     last = groups.at(-1)?.key ?? last;
     claiming = null;
   })();
@@ -46,7 +46,7 @@ function topUp() {
 async function advance() {
   const [refused] = refusals();
   if (refused && !queue.some((group) => group.refused?.key === refused.key)) {
-    const groups = learn(await insist("show", { sheets: refused.sheets }));
+    const groups = learn(await insist("show", { sheet_ids: refused.sheets }));
     if (groups.length) {
       queue.unshift(...groups.map((group) => ({ ...group, refused })));
     } else {
@@ -89,7 +89,7 @@ function show(group, draft) {
   $("history").replaceChildren(...group.history.map((line) => element("p", {}, line)));
   if (group.refused) {
     const { after, seen, reason } = group.refused;
-    const isSameAnswer = Object.entries(group.seen).every(([sheet, version]) => seen[sheet] === version);
+    const isSameAnswer = Object.entries(group.seen).every(([sheetId, version]) => seen[sheetId] === version);
     const theirs = group.marking.is_marked ? ` It now has ${scoreOf(group.marking)}.` : "";
     const choice = isSameAnswer ? "Enter saves yours; s leaves it as it is." : "Mark it afresh.";
     const comment = after.comment && !isSameAnswer ? ` Your comment was: ${after.comment}` : "";
@@ -126,7 +126,7 @@ export function commit(after) {
 
 export function interrupt(groups, draft) {
   const coming = new Set(groups.flatMap((group) => Object.keys(group.seen)));
-  const isOther = (group) => group && !Object.keys(group.seen).some((sheet) => coming.has(sheet));
+  const isOther = (group) => group && !Object.keys(group.seen).some((sheetId) => coming.has(sheetId));
   queue = [...groups.slice(1), ...[current, ...queue].filter(isOther)];
   show(groups[0], draft);
 }
@@ -166,7 +166,7 @@ export function back() {
 export async function names() {
   toggleNames();
   if (!current) return;
-  const draft = entered(), [group] = await fetchGroups({ sheets: Object.keys(current.seen) });
+  const draft = entered(), [group] = await fetchGroups({ sheet_ids: Object.keys(current.seen) });
   await claiming;
   queue = [];
   show(Object.assign(current, { students: group?.students ?? [] }), draft.items || $("points").value ? draft : undefined);

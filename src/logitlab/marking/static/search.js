@@ -10,12 +10,12 @@ function find() {
   finding = flush().then(() => insist("find", { text })).then(({ found, count }) => {
     if (text !== $("words").value) return;
     $("matches").textContent = `${count} found${count > found.length ? `; the first ${found.length} are listed` : ""}`;
-    $("found").replaceChildren(...found.map(({ sheets, status, text: words }) => {
+    $("found").replaceChildren(...found.map(({ sheet_ids, status, text: words }) => {
       const onclick = () => act(async () => {
         $("search").close();
-        interrupt(await fetchGroups({ sheets }));
+        interrupt(await fetchGroups({ sheet_ids }));
       });
-      return element("li", { onclick }, element("b", {}, status + (sheets.length > 1 ? ` ×${sheets.length}` : "")), words);
+      return element("li", { onclick }, element("b", {}, status + (sheet_ids.length > 1 ? ` ×${sheet_ids.length}` : "")), words);
     }));
     choose($("found"), 1);
   });

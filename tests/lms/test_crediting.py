@@ -52,13 +52,12 @@ def test_work_never_goes_to_the_wrong_student(
     download = system.read_download(files, Names(["a1"], ["work"]), directory)
 
     groups = directory.groups()
-    for parcel in download.parcels:
-        credited = {member for who in parcel.owners for member in groups.get(who, [who])}
-        credited -= {parcel.team}
+    for submission in download.submissions:
+        credited = {member for who in submission.owners for member in groups.get(who, [who])}
+        credited -= {submission.team}
         assert credited and all(
-            credited <= set(each.read().decode().split()) for each in parcel.files
+            credited <= set(each.read().decode().split()) for each in submission.files
         )
-    assert sum(len(parcel.files) for parcel in download.parcels) + len(download.unmatched) == len(
-        files
-    )
+    matched = sum(len(submission.files) for submission in download.submissions)
+    assert matched + len(download.unmatched) == len(files)
     assert is_shared or "_2_3" in repr(people) or file[0] == "1" or not download.unmatched

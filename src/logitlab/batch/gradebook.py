@@ -123,8 +123,8 @@ class Gradebook:
                 standing.problem = attempt.problem
             if student in submitters:
                 standing.is_outdated = not (attempt and self._is_current(standing, attempt))
-            if (known := directory.students.get(student)) and known.is_stand_in:
-                standing.is_stand_in, standing.is_team = not known.is_team, known.is_team
+            if (known := directory.students.get(student)) and known.is_placeholder:
+                standing.is_placeholder, standing.is_team = not known.is_team, known.is_team
                 if standing.status is Status.MISSING and not directory.takes_part(known):
                     del standings[student]
         return with_groups(standings, self.groups)

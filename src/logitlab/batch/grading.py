@@ -72,7 +72,7 @@ def grade_batch(
                 work = [Graded(s, out, attempts.pop(s.student, Attempt())) for s, out in finished]
                 for standing in record(book, pages, work):
                     old = standings[standing.student]
-                    standing.is_stand_in, standing.is_team = old.is_stand_in, old.is_team
+                    standing.is_placeholder, standing.is_team = old.is_placeholder, old.is_team
                     standings[standing.student] = standing
                     done += 1
                     progress(done, len(todo))

@@ -58,7 +58,7 @@ def write_returns(book: Gradebook, standings: list[Standing], path: Path, pages:
         for standing in standings:
             delivery = deliveries.get(standing.student)
             origin = delivery or deliveries.get(standing.owner)
-            if directory.students.get(standing.owner, Student()).is_stand_in:
+            if directory.students.get(standing.owner, Student()).is_placeholder:
                 delivery = origin
             system = SYSTEMS[origin.system] if origin else FALLBACK
             makers = (functools.partial(files_in, form, standing) for form in forms)

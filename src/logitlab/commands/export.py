@@ -89,10 +89,10 @@ def export_totals(course: Course, out: Path | None) -> Exported:
 
 def _sorted_out(standings: dict[str, Standing], ready: list[Status]) -> Exported:
     result = Exported()
-    is_anonymous = any(s.is_stand_in and s.marks for s in standings.values())
+    is_anonymous = any(s.is_placeholder and s.marks for s in standings.values())
     for who, standing in standings.items():
         if standing.status is Status.MISSING:
-            if standing.is_stand_in or not is_anonymous:
+            if standing.is_placeholder or not is_anonymous:
                 result.missing.append(who)
         elif standing.status not in ready:
             result.held_back[who] = " ".join(standing.flags) or standing.status
@@ -112,7 +112,7 @@ def _filled_in(
     upload = roster.system.upload(table, [assignment.name, *book.course.assignments()], title)
     no_row = f"no row of {table.path.name} is theirs. Import the work with it as --roster"
     unsent = {
-        who: _ANONYMOUS if standing.is_stand_in else no_row
+        who: _ANONYMOUS if standing.is_placeholder else no_row
         for who, standing in people_of(standings).items()
         if standing.is_final
     }

@@ -44,7 +44,7 @@ def import_download(
     groups: Path | None = None,
     lms: str | None = None,
 ) -> Imported:
-    """Everything is read and checked before the first student's work is written."""
+    """Import a download. All of it is checked before the first student's work is written."""
     roster = read_roster(roster_path, name) if roster_path else None
     with contextlib.ExitStack() as stack:
         files = stack.enter_context(open_archive(archive)) if archive else []
@@ -58,7 +58,7 @@ def import_download(
         notebooks = [template.name for template in book.assignment.templates]
         names = Names([name, *course.assignments()], notebooks)
         download = system.read_download(files, names, directory) if files else Download()
-        if roster and download.unmatched and not download.parcels:
+        if roster and download.unmatched and not download.submissions:
             label, reason = min(download.unmatched.items())
             raise LogitlabError(
                 f"No work in {archive} matches {roster_path}, so nothing was imported. Are both "
@@ -72,34 +72,34 @@ def import_download(
         with book.database.reading() as db:
             earlier = people.read_deliveries(db, book.id)
         places = _places(download, set(course.submitters(name)))
-        for who, parcel in list(places.items()):
-            if who in earlier and parcel.attempt in earlier[who].attempts[:-1]:
+        for who, submission in list(places.items()):
+            if who in earlier and submission.attempt in earlier[who].attempts[:-1]:
                 result.matched[who] = places.pop(who).label, Change.OLDER
-        kept = {parcel.keeper for parcel in places.values()}
-        download.parcels = [p for p in download.parcels if p.keeper in kept]
+        kept = {submission.keeper for submission in places.values()}
+        download.submissions = [each for each in download.submissions if each.keeper in kept]
         with staging_area(course, name, notebooks) as staging:
-            for who, parcel in list(places.items()):
+            for who, submission in list(places.items()):
                 try:
-                    result.unmatched |= staging.unpack(who, parcel.files)
+                    result.unmatched |= staging.unpack(who, submission.files)
                 except LogitlabError as error:  # One student's files must not hold up the class.
                     result.unmatched[f"{who} <- {places.pop(who).label}"] = str(error).rstrip(".")
                 staging.require_room()
             _save(book, directory, system, download, moments, earlier)
-            for who, parcel in places.items():
-                times = (moments[owner][0] for owner in parcel.owners if owner in moments)
+            for who, submission in places.items():
+                times = (moments[owner][0] for owner in submission.owners if owner in moments)
                 handed_in = max(filter(None, times), default=None)
-                result.matched[who] = parcel.label, staging.place(who, handed_in)
+                result.matched[who] = submission.label, staging.place(who, handed_in)
         remove_empty_timestamps(course, name)
         _sum_up(result, directory, set(course.submitters(name)))
         return result
 
 
 def _places(download: Download, submitters: set[str]) -> dict[str, LmsSubmission]:
-    """Whose folder takes which parcel. A member's own would otherwise keep older work."""
+    """Map each folder to its new work. A member's own folder is included, to replace old work."""
     places: dict[str, LmsSubmission] = {}
-    for parcel in download.parcels:
-        for who in [parcel.keeper, *submitters.intersection(parcel.owners)]:
-            places[who] = parcel
+    for submission in download.submissions:
+        for who in [submission.keeper, *submitters.intersection(submission.owners)]:
+            places[who] = submission
     return places
 
 
@@ -113,28 +113,30 @@ def _save(
 ) -> None:
     with book.database.writing() as db:
         people.save_directory(db, directory)
-        for parcel in download.parcels:
-            own = [moments[who][1] for who in parcel.owners if who in moments]
-            sender = parcel.owners[0] if parcel.is_personal and parcel.owners else ""
-            for who in filter(None, [parcel.team, sender]):
+        for submission in download.submissions:
+            own = [moments[who][1] for who in submission.owners if who in moments]
+            sender = submission.owners[0] if submission.is_personal and submission.owners else ""
+            for who in filter(None, [submission.team, sender]):
                 old = earlier.get(who, Delivery(system.NAME))
                 deadline = max(filter(None, own), default=None) if own else old.deadline
                 if deadline != old.deadline:
                     deadlines.follow_lms(db, book.id, who, old.deadline, deadline)
-                attempts = [each for each in old.attempts if each != parcel.attempt]
-                if parcel.attempt:
-                    attempts.append(parcel.attempt)
-                facts = parcel.label, parcel.number, parcel.late, parcel.uploads, deadline, attempts
-                people.save_delivery(db, book.id, who, Delivery(system.NAME, *facts))
+                attempts = [each for each in old.attempts if each != submission.attempt]
+                if submission.attempt:
+                    attempts.append(submission.attempt)
+                sent = submission.label, submission.number, submission.late, submission.uploads
+                delivery = Delivery(system.NAME, *sent, deadline, attempts)
+                people.save_delivery(db, book.id, who, delivery)
 
 
 def _moments(
     course: Course, roster: Roster, directory: Directory, download: Download, result: Imported
 ) -> dict[str, _Moments]:
     zone, found = course.settings.timezone, dict[str, _Moments]()
-    for who in (who for parcel in download.parcels for who in parcel.owners):
+    for who in (who for submission in download.submissions for who in submission.owners):
         row = (directory.enrolled or {}).get(who, Person()).row
-        if not (row and (times := roster.system.read_times(roster.table, row))):
+        times = roster.system.read_times(roster.table, row) if row else None
+        if not (row and times):
             continue
         if times.is_draft:
             result.notes.append(f"{who}'s work is still a draft; it was imported.")
@@ -156,7 +158,7 @@ def _sum_up(result: Imported, directory: Directory, submitters: set[str]) -> Non
     groups, students = directory.groups(), directory.students
     for members in sorted(set(map(tuple, groups.values()))):
         teams = [who for who in members if students[who].is_team]
-        named = [who for who in members if not students[who].is_stand_in]
+        named = [who for who in members if not students[who].is_placeholder]
         persons = named or [who for who in members if who not in teams]
         if len(persons) > 1:
             result.groups.append(persons)
@@ -166,17 +168,18 @@ def _sum_up(result: Imported, directory: Directory, submitters: set[str]) -> Non
                 f"{teams[0]} has only {persons[0]} in it. If it is a group, name the others with "
                 "--groups: the download does not."
             )
-        if len(authors := sorted(submitters.intersection(members))) > 1:
+        authors = sorted(submitters.intersection(members))
+        if len(authors) > 1:
             result.notes.append(
                 f"{' and '.join(authors)} are in one group, but each has work of their own, and "
                 "gets the grade for that."
             )
     covered = {member for who in submitters for member in groups.get(who, [who])}
-    expected = directory.enrolled or [who for who in students if not students[who].is_stand_in]
+    expected = directory.enrolled or [who for who in students if not students[who].is_placeholder]
     is_anonymous = any(
-        all(students[member].is_stand_in for member in groups.get(who, [who]))
+        all(students[member].is_placeholder for member in groups.get(who, [who]))
         for who in result.matched
     )
-    missing = set(expected) - covered
-    result.missing = sorted(who for who in missing if students[who].is_stand_in or not is_anonymous)
+    missing = sorted(set(expected) - covered)
+    result.missing = [who for who in missing if students[who].is_placeholder or not is_anonymous]
     result.notes = list(dict.fromkeys(result.notes))

@@ -60,7 +60,7 @@ def totals_table(sheets: Mapping[str, tuple[float, Mapping[str, Standing]]]) -> 
         who: standing.name
         for _, standings in sheets.values()
         for who, standing in standings.items()
-        if not standing.is_stand_in
+        if not standing.is_placeholder
     }
     anonymous = {name for name, (_, standings) in sheets.items() if has_anonymous_work(standings)}
     out_of = figure(sum(points for points, _ in sheets.values()))

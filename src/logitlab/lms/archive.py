@@ -21,6 +21,7 @@ MAX_ENTRIES = 100_000
 MAX_TOTAL_BYTES = 8 << 30
 MAX_FILE_BYTES = 500 << 20
 MAX_DEPTH = 20
+WORK = (".ipynb", ".zip")
 _CLUTTER = {*CACHES, *CLUTTER, "Thumbs.db", "desktop.ini", "site-packages", "node_modules"}
 
 
@@ -37,6 +38,10 @@ class ArchiveFile:
     @property
     def is_zip(self) -> bool:
         return self.parts[-1].lower().endswith(".zip")
+
+    @property
+    def is_work(self) -> bool:
+        return self.name.lower().endswith(WORK)
 
     def named(self, *parts: str) -> "ArchiveFile":
         return ArchiveFile(parts, self.size, self.read)
@@ -109,7 +114,9 @@ def _folder_entries(folder: Path) -> Iterator[ArchiveFile]:
 def _zip_entries(label: str, file: io.BufferedIOBase) -> Iterator[ArchiveFile]:
     with _zip_errors(label):
         archive = zipfile.ZipFile(file)
-    for info in (info for info in archive.infolist() if not _is_clutter(info.filename)):
+    for info in archive.infolist():
+        if _is_clutter(info.filename):
+            continue
         if stat.S_ISLNK(info.external_attr >> 16):
             raise LogitlabError(
                 f"{label} holds a link, {info.filename}, which could lead anywhere."

@@ -12,7 +12,7 @@ from logitlab.errors import LogitlabError
 from logitlab.lms.archive import ArchiveFile
 from logitlab.lms.directory import Directory, Unmatched
 from logitlab.lms.roster import Person, id_in, letters, person_in, plain_id
-from logitlab.lms.system import WORK, Delivery, Download, Feedback, LmsSubmission, Names
+from logitlab.lms.system import Delivery, Download, Feedback, LmsSubmission, Names
 from logitlab.lms.table import Row, Table, heading
 from logitlab.lms.upload import Upload
 
@@ -35,31 +35,31 @@ class _Name:
     late: bool
 
     @property
-    def answer(self) -> str:
-        """On the way back Canvas takes the first two numbers as the ids, and skips "link" files."""
+    def for_feedback(self) -> str:
+        """The name to upload feedback as. Canvas reads two ids from it, and skips "link"."""
         owner = self.user.replace("-", "_", 1)
         if not self.user.startswith("anon"):
             owner = f"{re.sub(r'[0-9_]|^anon', '', self.label) or 'student'}_{self.user}"
         return f"{owner}_{self.attachment}_{self.file.replace('_', '-')}"
 
 
-def _readings(name: str) -> list[_Name]:
-    """Every way to read a name: a student's own name or file name may hold numbers too."""
+def _parses(name: str) -> list[_Name]:
+    """List every way to split a file name, since a student's name or file may hold numbers too."""
     if match := _ANONYMOUS.fullmatch(name):
         return [_Name("anon", f"anon-{match[2]}", match[3], match[4], bool(match[1]))]
-    readings: dict[tuple[str, str], _Name] = {}
+    parses: dict[tuple[str, str], _Name] = {}
     for match in _IDS.finditer(name):
         label = name[: match.start()]
-        if label == label.lower() and not re.search(r"[\s.]", label) and match[4].strip("."):
-            reading = _Name(label, match[2], match[3], match[4], bool(match[1]))
-            readings.setdefault((match[2], match[3]), reading)
-    return list(readings.values())
+        late, user, attachment, file = match.groups()
+        if label == label.lower() and not re.search(r"[\s.]", label) and file.strip("."):
+            parses.setdefault((user, attachment), _Name(label, user, attachment, file, bool(late)))
+    return list(parses.values())
 
 
 def is_download(files: list[ArchiveFile]) -> bool:
-    """Other names hold two numbers too. In Canvas's, one is always one user, and one one file."""
-    work = [file for file in files if file.name.lower().endswith(WORK)] or files
-    read = [(file, _readings(file.parts[-1])) for file in work if len(file.parts) < 3]
+    """Whether most names hold two numbers, of which one identifies a user and one a file."""
+    work = [file for file in files if file.is_work] or files
+    read = [(file, _parses(file.parts[-1])) for file in work if len(file.parts) < 3]
     clear = [(file, names[0]) for file, names in read if len(names) == 1]
     users = {(name.user, name.label) for _, name in clear}
     uploads = {(name.attachment, name.file, file.size) for file, name in clear}
@@ -68,81 +68,79 @@ def is_download(files: list[ArchiveFile]) -> bool:
 
 
 def read_download(files: list[ArchiveFile], names: Names, directory: Directory) -> Download:
-    download, parcels = Download(), dict[str, LmsSubmission]()
+    download, submissions = Download(), dict[str, LmsSubmission]()
     attachments: dict[str, set[str]] = {}
-    readings = [_readings(file.parts[-1]) for file in files]
+    parses = [_parses(file.parts[-1]) for file in files]
     # One assignment's attachments were numbered at about the same time.
-    usual = statistics.median([int(r[0].attachment) for r in readings if len(r) == 1] or [0])
-    for file, options in zip(files, readings, strict=True):
+    usual = statistics.median([int(r[0].attachment) for r in parses if len(r) == 1] or [0])
+    for file, options in zip(files, parses, strict=True):
         likely = [name for name in options if len(options) == 1 or _is_named(name, directory)]
-        likely = likely or [
-            name for name in options if usual / 2 < int(name.attachment) < usual * 2
-        ]
+        if not likely:
+            likely = [name for name in options if usual / 2 < int(name.attachment) < usual * 2]
         if len(likely) == 1:
             name = likely[0]
-            parcel = parcels.setdefault(name.user, LmsSubmission(name.label, name.user))
-            parcel.late |= name.late
-            parcel.files.append(file.named(name.file))
-            parcel.uploads.append(name.answer)
+            submission = submissions.setdefault(name.user, LmsSubmission(name.label, name.user))
+            submission.late |= name.late
+            submission.files.append(file.named(name.file))
+            submission.uploads.append(name.for_feedback)
             attachments.setdefault(name.user, set()).add(name.attachment)
         elif options:
             download.leave_out(file, "its name holds several ids; pass --roster")
         else:
             download.leave_out(file, "it is not named as Canvas names an uploaded file")
-    namesakes = Counter(letters(parcel.label) for parcel in parcels.values())
-    for user, parcel in parcels.items():
-        if parcel.label in _TEST_STUDENT and not directory.with_key(f"{NAME} {user}"):
-            download.ignored[f"{parcel.label} {user}"] = "it is Canvas's Test Student"
+    namesakes = Counter(letters(submission.label) for submission in submissions.values())
+    for user, submission in submissions.items():
+        if submission.label in _TEST_STUDENT and not directory.with_key(f"{NAME} {user}"):
+            download.ignored[f"{submission.label} {user}"] = "it is Canvas's Test Student"
             continue
         try:
-            who = directory.identify(_person(parcel, directory), namesakes[letters(parcel.label)])
+            person = _person(submission, directory)
+            who = directory.identify(person, namesakes[letters(submission.label)])
         except Unmatched as reason:
-            download.unmatched[f"{parcel.label} {user}"] = str(reason)
+            download.unmatched[f"{submission.label} {user}"] = str(reason)
             continue
-        parcel.owners, parcel.attempt = [who], " ".join(sorted(attachments[user]))
-        download.parcels.append(parcel)
+        submission.owners, submission.attempt = [who], " ".join(sorted(attachments[user]))
+        download.submissions.append(submission)
     _find_teams(download, directory)
     return download
 
 
 def _find_teams(download: Download, directory: Directory) -> None:
-    """A group's members share an attachment. So do anonymous work and its revealed author."""
+    """Link those who share an attachment: a group, or anonymous work and its revealed author."""
     kind, students = directory.kind("attachment"), directory.students
     by_attempt: dict[str, list[LmsSubmission]] = {}
-    for parcel in download.parcels:
-        by_attempt.setdefault(parcel.attempt, []).append(parcel)
-    unclaimed = {who for who, student in students.items() if student.is_stand_in}
-    unclaimed -= {parcel.owners[0] for parcel in download.parcels}
+    for submission in download.submissions:
+        by_attempt.setdefault(submission.attempt, []).append(submission)
+    unclaimed = {who for who, student in students.items() if student.is_placeholder}
+    unclaimed -= {submission.owners[0] for submission in download.submissions}
 
     def claim(numbers: Iterable[str]) -> str | None:
-        found = unclaimed.intersection(
-            w for n in numbers for w in directory.with_key(f"{kind} {n}")
-        )
+        found = unclaimed & {who for n in numbers for who in directory.with_key(f"{kind} {n}")}
         who = min(found, key=lambda who: (not students[who].is_team, who), default=None)
         unclaimed.difference_update(found)
         return who
 
     unchanged = {attempt: claim(attempt.split()) for attempt in by_attempt}
-    for attempt, parcels in sorted(by_attempt.items(), key=lambda pair: -len(pair[1])):
-        first, keys = parcels[0], {f"{kind} {number}" for number in attempt.split()}
-        owners, student = [p.owners[0] for p in parcels], students[first.owners[0]]
+    for attempt, submissions in sorted(by_attempt.items(), key=lambda pair: -len(pair[1])):
+        first, keys = submissions[0], {f"{kind} {number}" for number in attempt.split()}
+        owners, student = [each.owners[0] for each in submissions], students[first.owners[0]]
         keeper = unchanged[attempt]
-        if len(parcels) == 1 and student.name and not student.is_called(first.label):
+        if len(submissions) == 1 and student.name and not student.is_called(first.label):
             keeper, first.is_personal = directory.team(first.label, keys, keeper), False
+            # The download names just one member, who may change.
             for former in {who for key in keys for who in directory.with_key(key)} - {keeper}:
-                directory.forget(
-                    former, kind
-                )  # The download names just one member, who may change.
+                directory.forget(former, kind)
         else:
             keeper = keeper or claim(n for who in owners for n in students[who].values(kind))
-            if len(parcels) > 1 or (keeper and students[keeper].is_team):
+            if len(submissions) > 1 or (keeper and students[keeper].is_team):
                 keeper = directory.team(attempt, keys, keeper)
         for who in filter(None, [*owners, keeper]):
             directory.forget(who, kind)
             directory.remember(who, keys)
-        for parcel in parcels:
-            parcel.team = keeper or ""
-    if download.parcels and not any(students[p.owners[0]].is_stand_in for p in download.parcels):
+        for submission in submissions:
+            submission.team = keeper or ""
+    senders = [students[submission.owners[0]] for submission in download.submissions]
+    if senders and not any(sender.is_placeholder for sender in senders):
         groups = directory.groups()
         for who in sorted(unclaimed - groups.keys()):
             if directory.takes_part(students[who]) and not students[who].is_team:
@@ -155,10 +153,10 @@ def _is_named(name: _Name, directory: Directory) -> bool:
     return any(directory.students[who].is_called(name.label) for who in owners)
 
 
-def _person(parcel: LmsSubmission, directory: Directory) -> Person:
-    if parcel.number.startswith("anon-"):
-        return Person(number=f"{directory.kind('anonymous')} {parcel.number}")
-    return Person(last_name=parcel.label, number=f"{NAME} {parcel.number}")
+def _person(submission: LmsSubmission, directory: Directory) -> Person:
+    if submission.number.startswith("anon-"):
+        return Person(number=f"{directory.kind('anonymous')} {submission.number}")
+    return Person(last_name=submission.label, number=f"{NAME} {submission.number}")
 
 
 def is_roster(table: Table) -> bool:
@@ -175,7 +173,7 @@ def read_person(table: Table, row: Row, assignment: str) -> Person | None:
 
 
 def read_times(table: Table, row: Row) -> None:
-    """The gradebook has none."""
+    """Canvas's gradebook has no times."""
 
 
 def upload(table: Table, assignments: list[str], title: str | None) -> Upload:
@@ -226,22 +224,22 @@ def _column(table: Table, assignments: list[str], title: str | None) -> int:
 def package(
     feedback: Feedback, delivery: Delivery | None, directory: Directory
 ) -> dict[str, bytes]:
-    """Canvas shows each file under the name of the upload it answers, so the types must agree."""
+    """Name each file after the upload that it answers, in the same format, as Canvas needs."""
     uploads = delivery.uploads if delivery else []
-    cells = [name for name in uploads if ".ipynb" in name.lower()]
+    ipynbs = [name for name in uploads if ".ipynb" in name.lower()]
     zips = [name for name in uploads if name.lower().endswith(".zip")]
-    if not (cells or zips):
+    if not (ipynbs or zips):
         return {name: b"\n".join(feedback.texts().values()) for name in uploads[:1]}
     notebooks = feedback.notebooks()
-    if len(cells) < len(notebooks) and zips:
+    if len(ipynbs) < len(notebooks) and zips:
         with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
             for name, content in notebooks.items():
                 archive.writestr(f"{name}-feedback.ipynb", content)
         return {zips[0]: file.getvalue()}
     files: dict[str, bytes] = {}
     for name, content in notebooks.items():
-        free = [cell for cell in cells if cell not in files]
-        named = [cell for cell in free if name.replace("_", "-") in cell]
+        free = [upload for upload in ipynbs if upload not in files]
+        named = [upload for upload in free if name.replace("_", "-") in upload]
         if free:
             files[(named or free)[0]] = content
     return files

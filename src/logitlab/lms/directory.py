@@ -2,7 +2,7 @@
 
 A student is known by keys such as `email a@example.org`. Students who share a key that holds for
 one assignment, such as `team:ps1 Red`, share their work on it. Work that is a team's, or
-anonymous, belongs to a *stand-in*, who has only such keys, and so stays put when people move.
+anonymous, belongs to a *placeholder*, who has only such keys, and so stays put when people move.
 """
 
 import re
@@ -37,19 +37,19 @@ class Student:
         return f"{self.first_name} {self.last_name}".strip()
 
     @property
-    def is_stand_in(self) -> bool:
+    def is_placeholder(self) -> bool:
         return bool(self.keys) and not self.name and all(map(is_for_one_assignment, self.keys))
 
     @property
     def is_team(self) -> bool:
-        """A stand-in that is nobody's alias, and so never gets a grade itself."""
+        """Whether this is a placeholder for a team's work, which never gets a grade itself."""
         return any(key.startswith("work:") for key in self.keys)
 
     def values(self, kind: str) -> list[str]:
         return [key.partition(" ")[2] for key in self.keys if kind_of(key) == kind]
 
     def is_called(self, name: str) -> bool:
-        """Some sites put a user name in front."""
+        """Whether this is the student's name, with or without a user name in front of it."""
         theirs, mine = name.split(), self.name.split()
         forms = name_forms(self.first_name, self.last_name)
         is_longer = len(theirs) > 2 and letters("".join(theirs[1:])) in forms
@@ -77,12 +77,12 @@ class Directory:
     def kind(self, name: str) -> str:
         return scoped(name, self.assignment)
 
-    def takes_part(self, stand_in: Student) -> bool:
-        """Whether a stand-in is this assignment's."""
-        return all(kind_of(key).endswith(self.kind("")) for key in stand_in.keys)
+    def takes_part(self, placeholder: Student) -> bool:
+        """Whether a placeholder belongs to this assignment."""
+        return all(kind_of(key).endswith(self.kind("")) for key in placeholder.keys)
 
     def team(self, name: str, keys: set[str], known: str | None = None) -> str:
-        """The stand-in for a team's work. From now on it shares these keys, and no others."""
+        """Find or add the placeholder for a team's work, and replace its keys with these."""
         own = f"{self.kind('work')} {name}"
         who = known or next(iter(self.with_key(own)), None) or self._add(f"team-{name}".lower(), "")
         for kind in {kind_of(key) for key in self.students[who].keys} - {self.kind("group")}:
@@ -103,11 +103,11 @@ class Directory:
         return {who: sorted(members) for who, members in found.items()}
 
     def find(self, person: Person) -> str | None:
-        """The student that a row of a roster is, if they are known."""
+        """Return the id of the student whom this row of a roster describes, if they are known."""
         keys = person.keys()
         owners = {who for key in keys for who in self._by_key.get(key, ())}
-        stand_ins = {who for who in owners if self.students[who].is_stand_in}
-        found = sorted(stand_ins or owners if person.is_anonymous else owners - stand_ins)
+        placeholders = {who for who in owners if self.students[who].is_placeholder}
+        found = sorted((placeholders or owners) if person.is_anonymous else owners - placeholders)
         if len(found) > 1:
             raise Unmatched(f"its ids belong to both {' and '.join(found)}")
         for who in found:
@@ -169,17 +169,18 @@ class Directory:
                     self.team(team, {f"{self.kind('team')} {team}"}, who)
 
     def _known_only_by_name(self, person: Person) -> str | None:
-        """Someone met in a download that had no roster, or in a roster that had no ids."""
+        """Match by name a student who came from a download or a roster that gave no ids."""
         same = self._by_name.get(letters(person.name), set())
         if len(same) != 1:
             return None
-        student = self.students[who := next(iter(same))]
+        (who,) = same
+        student = self.students[who]
         is_new_here = not student.values(kind_of(person.number))
         is_nameless = not (student.values("id") or student.values("email"))
         return who if is_new_here and (is_nameless or not (person.ids or person.email)) else None
 
     def identify(self, person: Person, namesakes: int) -> str:
-        """The student whom a download names and numbers so, among this many of that name."""
+        """Find or add a download's student. `namesakes` counts those in it who have this name."""
         return self.admit(self.find(person) or self._by_name_alone(person, namesakes), person)
 
     def admit(self, who: str | None, person: Person) -> str:
@@ -207,15 +208,14 @@ class Directory:
         raise Unmatched("several students have this name; pass the LMS's own file as --roster")
 
     def meant_by(self, typed: str) -> str:
-        """The student id itself or, if just one student has it, any other id or address."""
+        """Return the one student who has the id or address that was typed, or else the text."""
         keys = (key for key in self._by_key if not is_for_one_assignment(key))
-        owners = {
-            w for k in keys if k.partition(" ")[2] == plain_id(typed) for w in self._by_key[k]
-        }
+        matching = (key for key in keys if key.partition(" ")[2] == plain_id(typed))
+        owners = {who for key in matching for who in self._by_key[key]}
         return owners.pop() if len(owners) == 1 and typed not in self.students else typed
 
     def by_label(self, label: str) -> str | None:
-        """The student whose id, address or name this is or, with a roster, holds."""
+        """Find the student with this id, address or name. With a roster, one word may match."""
 
         def owners(values: list[str]) -> set[str]:
             keys = [f"{kind} {plain_id(value)}" for value in values for kind in ("id", "email")]
@@ -231,7 +231,7 @@ class Directory:
         return next(iter(found), None)
 
     def learn(self, who: str | None, person: Person) -> str:
-        """With None, the person becomes a new student."""
+        """Record a person's details under this student id, or under a new one if it is None."""
         if who is None:
             number = person.number.partition(" ")[2]
             is_lasting = person.number and not is_for_one_assignment(person.number)
@@ -247,13 +247,10 @@ class Directory:
         return who
 
     def _add(self, preferred: str, number: str) -> str:
-        """A new id that is safe as a folder name and in nbgrader's patterns."""
+        """Add a student, under an id that is safe as a folder name and in nbgrader's patterns."""
         base = re.sub(r"[^\w.@-]+", "-", preferred).strip(".-")[:60] or "student"
-        options = (
-            base,
-            f"{base}-{number * number.isdigit()}".rstrip("-"),
-            f"{base}-{len(self.students)}",
-        )
+        numbered = f"{base}-{number}" if number.isdigit() else base.rstrip("-")
+        options = base, numbered, f"{base}-{len(self.students)}"
         who = next(option for option in options if option.casefold() not in self._taken)
         self.students[who] = Student()
         self._taken.add(who.casefold())

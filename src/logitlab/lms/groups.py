@@ -12,7 +12,7 @@ _IN_NO_GROUP = ("", "-", "none", "n/a", "no group")
 
 
 def apply_groups(path: Path, directory: Directory) -> list[str]:
-    """These groups replace those of any earlier file. Returns the students who were not known."""
+    """Replace the groups of any earlier file with these. Return the students who were not known."""
     table = Table(
         path,
         lambda names: bool(names & {*_GROUPS} and names & {*IDS, *EMAILS, *NAMES}),
@@ -39,7 +39,8 @@ def _join_teams(directory: Directory) -> None:
     names = {group for student in students.values() for group in student.values(kind)}
     for who, student in students.items():
         labels = set(map(letters, student.values(directory.kind("work"))))
-        if len(groups := [group for group in names if letters(group) in labels]) == 1:
+        groups = [group for group in names if letters(group) in labels]
+        if len(groups) == 1:
             for key in student.keys:
                 for member in directory.with_key(key):
                     if students[member].values(kind) not in ([], groups):

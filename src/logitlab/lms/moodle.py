@@ -7,7 +7,7 @@ from logitlab.errors import LogitlabError
 from logitlab.lms.archive import ArchiveFile
 from logitlab.lms.directory import Directory, Unmatched, scoped
 from logitlab.lms.roster import Person, letters, person_in, plain_id
-from logitlab.lms.system import WORK, Delivery, Download, Feedback, LmsSubmission, Names, Times
+from logitlab.lms.system import Delivery, Download, Feedback, LmsSubmission, Names, Times
 from logitlab.lms.table import Row, Table, heading
 from logitlab.lms.upload import Upload
 
@@ -21,12 +21,12 @@ _LEFT_AS_THEY_ARE = ("feedbackcomments", "onlinetext", "markingworkflowstate", "
 
 
 def is_download(files: list[ArchiveFile]) -> bool:
-    work = [file for file in files if file.name.lower().endswith(WORK)] or files
+    work = [file for file in files if file.is_work] or files
     return 0 < len(work) <= 2 * sum(any(map(_ENTRY.fullmatch, file.parts)) for file in work)
 
 
 def read_download(files: list[ArchiveFile], names: Names, directory: Directory) -> Download:
-    download, parcels = Download(), dict[tuple[str, str], LmsSubmission]()
+    download, submissions = Download(), dict[tuple[str, str], LmsSubmission]()
     for file in files:
         matches = ((depth, _ENTRY.fullmatch(part)) for depth, part in enumerate(file.parts))
         depth, match = next(((d, m) for d, m in matches if m), (0, None))
@@ -37,60 +37,64 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
             download.leave_out(file, "it is not an uploaded file")
         else:
             name = match[1], match[2] or ""
-            parcels.setdefault(name, LmsSubmission(*name)).files.append(file.named(*inside))
-    owners = _Owners(directory, list(parcels.values()))
-    for parcel in parcels.values():
+            submission = submissions.setdefault(name, LmsSubmission(*name))
+            submission.files.append(file.named(*inside))
+    owners = _Owners(directory, list(submissions.values()))
+    for submission in submissions.values():
         try:
-            owners.credit(parcel)
-            download.parcels.append(parcel)
+            owners.credit(submission)
+            download.submissions.append(submission)
         except Unmatched as reason:
-            download.unmatched[f"{parcel.label} {parcel.number}".strip()] = str(reason)
-    if download.parcels and not owners.met_a_team:  # The worksheet's groups did not work together.
+            download.unmatched[f"{submission.label} {submission.number}".strip()] = str(reason)
+    if download.submissions and not owners.met_a_team:
+        # The worksheet's groups did not work together.
         for who in directory.students:
             directory.forget(who, directory.kind("team"))
     return download
 
 
 class _Owners:
-    """From Moodle 4.1 a team's work has the team's name and number, which may be a person's too.
+    """Finds the students whom each submission in a download belongs to.
 
+    From Moodle 4.1 a team's work has the team's name and number, which may be a person's too.
     Before that, each member has a copy, with the team's name in front of their own.
     """
 
-    def __init__(self, directory: Directory, parcels: list[LmsSubmission]) -> None:
+    def __init__(self, directory: Directory, submissions: list[LmsSubmission]) -> None:
         self._directory, self._kind, self.met_a_team = directory, directory.kind("team"), False
-        self._namesakes = Counter(letters(parcel.label) for parcel in parcels)
-        self._labels = Counter(parcel.label for parcel in parcels)
+        self._namesakes = Counter(letters(submission.label) for submission in submissions)
+        self._labels = Counter(submission.label for submission in submissions)
         self._teams: dict[str, set[str]] = {}
         for student in directory.students.values():
             for team in student.values(self._kind):
                 self._teams.setdefault(letters(team), set()).add(team)
 
-    def credit(self, parcel: LmsSubmission) -> None:
-        directory, label = self._directory, parcel.label
+    def credit(self, submission: LmsSubmission) -> None:
+        directory, label = self._directory, submission.label
         if teams := self._teams.get(letters(label)):
             teams = {team for team in teams if _as_label(team) == _as_label(label)} or teams
             if len(teams) > 1 or self._labels[label] > 1:
                 raise Unmatched("several groups have this name; rename one in Moodle")
-            self._give_to_team(parcel, min(teams))
-            parcel.owners = directory.with_key(f"{self._kind} {min(teams)}")
-            parcel.is_personal = False
+            self._give_to_team(submission, min(teams))
+            submission.owners = directory.with_key(f"{self._kind} {min(teams)}")
+            submission.is_personal = False
             return
-        if not parcel.number:
+        if not submission.number:
             raise Unmatched("it is a team's; pass the worksheet as --roster")
-        number = f"{directory.kind(NAME)} {plain_id(parcel.number)}"
+        number = f"{directory.kind(NAME)} {plain_id(submission.number)}"
         students = (directory.students[who] for who in directory.with_key(number))
         teams = {team for student in students for team in student.values(self._kind)}
-        for team in (team for team in teams if label.startswith(f"{_as_label(team)}-")):
-            self._give_to_team(parcel, team)
-            label = label.removeprefix(f"{_as_label(team)}-")
+        for team in teams:
+            if label.startswith(prefix := f"{_as_label(team)}-"):
+                self._give_to_team(submission, team)
+                label = label.removeprefix(prefix)
         first, _, last = ("" if _HIDDEN_NAME.fullmatch(letters(label)) else label).rpartition(" ")
         person = Person(first, last, number=number)
-        parcel.owners = [directory.identify(person, self._namesakes[letters(parcel.label)])]
+        submission.owners = [directory.identify(person, self._namesakes[letters(submission.label)])]
 
-    def _give_to_team(self, parcel: LmsSubmission, team: str) -> None:
+    def _give_to_team(self, submission: LmsSubmission, team: str) -> None:
         self.met_a_team = True
-        parcel.team = self._directory.team(team, {f"{self._kind} {team}"})
+        submission.team = self._directory.team(team, {f"{self._kind} {team}"})
 
 
 def _as_label(name: str) -> str:
@@ -149,7 +153,7 @@ def upload(table: Table, assignments: list[str], title: str | None) -> Upload:
 def package(
     feedback: Feedback, delivery: Delivery | None, directory: Directory
 ) -> dict[str, bytes]:
-    """It goes back under the number that it came with, which for a team is the team's."""
+    """Name feedback with the number that the work came with, which for a team is the team's."""
     student = directory.students[feedback.student]
     if delivery is None:
         for number in student.values(directory.kind(NAME)):

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from logitlab.errors import LogitlabError
 from logitlab.lms import canvas
-from logitlab.lms.archive import ArchiveFile
+from logitlab.lms.archive import WORK, ArchiveFile
 from logitlab.lms.directory import Directory, Unmatched
 from logitlab.lms.roster import IDS, Person, id_in, person_in, plain_id
-from logitlab.lms.system import WORK, Delivery, Download, Feedback, LmsSubmission, Names
+from logitlab.lms.system import Delivery, Download, Feedback, LmsSubmission, Names
 from logitlab.lms.table import Row, Table
 from logitlab.lms.upload import Upload
 
@@ -43,14 +43,14 @@ def read_download(files: list[ArchiveFile], names: Names, directory: Directory) 
             by_label.setdefault(owner(top), []).append(file)
         else:
             download.leave_out(file, "its name does not say whose it is")
-    parcels: dict[str, LmsSubmission] = {}
+    submissions: dict[str, LmsSubmission] = {}
     for label, theirs in by_label.items():
         try:
             who = directory.admit(directory.by_label(label), Person(ids=[label]))
-            parcels.setdefault(who, LmsSubmission(label, owners=[who])).files += theirs
+            submissions.setdefault(who, LmsSubmission(label, owners=[who])).files += theirs
         except Unmatched as reason:
             download.unmatched[label] = str(reason)
-    download.parcels = list(parcels.values())
+    download.submissions = list(submissions.values())
     return download
 
 
@@ -60,7 +60,7 @@ def _is_wrapped(
     """Whether one folder encloses several students' work, rather than being one student's."""
     if len({file.parts[0] for file in files}) != 1 or len(files[0].parts) == 1:
         return False
-    inside = [file.parts[1:] for file in files if file.name.lower().endswith(WORK)]
+    inside = [file.parts[1:] for file in files if file.is_work]
     owners = {parts[0] if len(parts) > 1 else owner(parts[0]) for parts in inside}
     return len(owners - {"", *assignments}) > 1 or files[0].parts[0] in ("submitted", "submissions")
 
@@ -77,12 +77,12 @@ def read_person(table: Table, row: Row, assignment: str) -> Person:
 
 
 def number_key(lms_user_id: str) -> str:
-    """nbgrader's `lms_user_id` is Canvas's."""
+    """Turn nbgrader's `lms_user_id`, which is taken to be a Canvas id, into a key."""
     return lms_user_id and f"{canvas.NAME} {plain_id(lms_user_id)}"
 
 
 def read_times(table: Table, row: Row) -> None:
-    """A simple roster has none."""
+    """A simple roster has no times."""
 
 
 def upload(table: Table, assignments: list[str], title: str | None) -> Upload:

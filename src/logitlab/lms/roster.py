@@ -49,12 +49,12 @@ def is_for_one_assignment(key: str) -> bool:
 
 
 def plain_id(value: str) -> str:
-    """An id as it compares: a spreadsheet may have dropped its leading zeros."""
-    return value.lstrip("0") or "0" if value.isdigit() else value.casefold()
+    """Normalise an id for comparison. A spreadsheet may have dropped its leading zeros."""
+    return (value.lstrip("0") or "0") if value.isdigit() else value.casefold()
 
 
 def letters(name: str) -> str:
-    """A name as it compares: its letters and digits, in lower case."""
+    """Normalise a name for comparison, to its letters and digits in lower case."""
     return heading(unicodedata.normalize("NFKC", name))
 
 

@@ -11,8 +11,6 @@ from logitlab.lms.roster import Person
 from logitlab.lms.table import Row, Table
 from logitlab.lms.upload import Upload
 
-WORK = (".ipynb", ".zip")
-
 
 @dataclass
 class LmsSubmission:
@@ -29,28 +27,28 @@ class LmsSubmission:
     owners: list[str] = field(default_factory=list)
     """The students whom the download itself names."""
     team: str = ""
-    """The stand-in whose folder takes it, if it does not go to its owner's."""
+    """The placeholder student whose folder takes the work, if it is a team's or anonymous."""
     is_personal: bool = True
     """Feedback on it goes back to its owner alone, and not to the whole team."""
 
     @property
     def keeper(self) -> str:
-        """Whose folder takes it."""
+        """The student whose folder under `submitted/` takes the work."""
         return self.team or self.owners[0]
 
 
 @dataclass
 class Download:
-    parcels: list[LmsSubmission] = field(default_factory=list)
-    """Those whose owners are certain."""
+    submissions: list[LmsSubmission] = field(default_factory=list)
     unmatched: dict[str, str] = field(default_factory=dict)
+    """The work whose owner is not certain, each with the reason."""
     ignored: dict[str, str] = field(default_factory=dict)
-    """Work that belongs to nobody for sure, and files that are not work, each with the reason."""
+    """The files that are not work, each with the reason."""
     notes: list[str] = field(default_factory=list)
 
     def leave_out(self, file: ArchiveFile, reason: str) -> None:
-        is_work = file.name.lower().endswith(WORK)
-        (self.unmatched if is_work else self.ignored)[file.name] = reason
+        left_out = self.unmatched if file.is_work else self.ignored
+        left_out[file.name] = reason
 
 
 @dataclass(frozen=True)
@@ -58,13 +56,13 @@ class Names:
     """What the course calls things."""
 
     assignments: list[str]
-    """This one comes first."""
+    """All of the course's assignments, with the one that is being imported first."""
     notebooks: list[str]
 
 
 @dataclass
 class Times:
-    """As a roster spells them; "" for none."""
+    """A student's times as a roster spells them. A time that it does not give is ""."""
 
     handed_in: str
     deadline: str
@@ -83,7 +81,7 @@ class Delivery:
     deadline: datetime | None = None
     """The student's own deadline, as the LMS last gave it."""
     attempts: list[str] = field(default_factory=list)
-    """Those that have been imported, the present one last."""
+    """The LMS's ids of the attempts that have been imported, the present one last."""
 
 
 @dataclass
@@ -113,7 +111,7 @@ class System(Protocol):
     def is_roster(self, table: Table) -> bool: ...
 
     def read_person(self, table: Table, row: Row, assignment: str) -> Person | None:
-        """None for a row that is not a student's."""
+        """Read a row of a roster, or return None if it is not a student's."""
 
     def read_times(self, table: Table, row: Row) -> Times | None: ...
 

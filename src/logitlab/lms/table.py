@@ -28,7 +28,7 @@ class Row:
 
 
 class Table:
-    """The header is the first row, under any usual separator, that `is_header` accepts."""
+    """A CSV file. Its header is the row that `is_header` accepts, under any usual separator."""
 
     def __init__(self, path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> None:
         self.path = path

@@ -16,7 +16,7 @@ from logitlab.lms.table import Row, Table
 class Upload:
     table: Table
     columns: list[int]
-    """Those that go back."""
+    """The positions of the table's columns that go back to the LMS."""
     grade_column: int
     maximum: Callable[[Row], str]
     refusal: Callable[[Row], str]
@@ -27,14 +27,14 @@ class Upload:
     notes: set[str] = field(default_factory=set)
 
     def add(self, row: Row, grade: str | None = None) -> None:
-        as_found = next(
-            csv.reader(io.StringIO(row.text, newline=""), delimiter=self.table.separator)
-        )
-        cells = {n: as_found[n] if n < len(as_found) else "" for n in self.columns}
-        self.rows.append(list((cells | ({self.grade_column: grade} if grade else {})).values()))
+        reader = csv.reader(io.StringIO(row.text, newline=""), delimiter=self.table.separator)
+        as_found = dict(enumerate(next(reader)))
+        if grade:
+            as_found[self.grade_column] = grade
+        self.rows.append([as_found.get(column, "") for column in dict.fromkeys(self.columns)])
 
     def fill(self, row: Row, score: float, out_of: float) -> str:
-        """Returns why the score could not be entered, or ""."""
+        """Enter a score, scaled to the row's maximum. Return why that was refused, or ""."""
         if refusal := self.refusal(row):
             return refusal
         text = self.maximum(row)

@@ -78,7 +78,7 @@ class Standing:
     """The partner whose submission this is, if it is not the student's own."""
     partners: tuple[str, ...] = ()
     """The names of the others in the student's group."""
-    is_stand_in: bool = False
+    is_placeholder: bool = False
     """It stands for the author of anonymous work."""
     is_team: bool = False
     """It only holds a team's work, and is no person."""

@@ -1,7 +1,5 @@
 """A student's answer to one part, as it stands in their graded notebook."""
 
-import itertools
-
 from logitlab.model.assignment import Cell, Notebook, Role, SourceCell
 from logitlab.model.marking import Part
 from logitlab.model.notebooks import grade_id, joined
@@ -12,7 +10,7 @@ def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[
 
     `with_extras` adds every cell that the student added, where an answer may have strayed.
     """
-    template, home = part.template, part.home
+    template, answer = part.template, part.answer_cell
     given = {original.released for original in template.cells if original.role is Role.FREE}
 
     def is_extra(cell: Cell) -> bool:
@@ -24,17 +22,15 @@ def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[
 
     cells: list[Cell] = notebook["cells"]
     originals = [template.by_grade_id.get(grade_id(cell)) for cell in cells]
-    start = next(
-        (n for n, original in enumerate(originals) if home and original is home),
-        len(cells),
-    )
+    start = next((n for n, each in enumerate(originals) if answer and each is answer), len(cells))
     found: list[Cell] = cells[start : start + 1]
-    if home and home.is_task:
-        below = zip(cells[start + 1 :], originals[start + 1 :], strict=True)
-        pairs = itertools.takewhile(lambda pair: not is_next_question(*pair), below)
-        found = [
-            c for c, original in pairs if is_extra(c) or (original and original.role is Role.ANSWER)
-        ]
+    if answer and answer.is_task:
+        found = []
+        for cell, original in zip(cells[start + 1 :], originals[start + 1 :], strict=True):
+            if is_next_question(cell, original):
+                break
+            if is_extra(cell) or (original and original.role is Role.ANSWER):
+                found.append(cell)
     extras = [cell for cell in cells if with_extras and is_extra(cell) and cell not in found]
     found = list(map(joined, found + extras))
     if part.is_tested and found and not with_extras:

@@ -87,19 +87,19 @@ def clean(html: str) -> Markup:
 
 
 def markdown(text: str, images: Mapping[str, str] | None = None) -> Markup:
-    """`images` maps the addresses that the text may use to `data:` addresses."""
+    """Render Markdown. `images` maps the addresses that it may use to `data:` addresses."""
     if not images:
         return _plain_markdown(text)
-    html = _IMAGE_SOURCE.sub(lambda m: f'{m[1]}{images.get(m[2], m[2])}"', _render(text))
+    html = _IMAGE_SOURCE.sub(lambda m: f'{m[1]}{images.get(m[2], m[2])}"', _markdown_html(text))
     return clean(html)
 
 
 @functools.lru_cache(maxsize=1024)
 def _plain_markdown(text: str) -> Markup:
-    return clean(_render(text))
+    return clean(_markdown_html(text))
 
 
-def _render(text: str) -> str:
+def _markdown_html(text: str) -> str:
     if len(text) > _MAX_FORMATTED and "data:image/" not in text:
         return f"<pre>{escape(text)}</pre>"
     # The page has its own outline, so a notebook's headings go two levels down.
@@ -119,7 +119,6 @@ def code(source: str) -> Markup:
     return Markup(_UNSTYLED.sub(r"\1", highlight(source, _lexer, _formatter)).rstrip("\n"))
 
 
-@functools.lru_cache(maxsize=4096)
 def sentence(text: str) -> Markup:
     """Plain text, in which `backticks` mark code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
@@ -157,3 +156,7 @@ def templates() -> jinja2.Environment:
     )
     environment.globals.update(images=inert.images)
     return environment
+
+
+def render(template: str, /, **facts: Any) -> str:
+    return templates().get_template(template).render(facts)

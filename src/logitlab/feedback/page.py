@@ -22,17 +22,14 @@ class PageWriter:
         self._files = assignment.support | (assignment.unlisted if shows_solutions else {})
 
     def page(self, template: Template, standing: Standing, notebook: Notebook | None) -> str:
-        return (
-            markup.templates()
-            .get_template("page.html")
-            .render(
-                assignment=self._assignment.name,
-                notebook=template.name,
-                summary=summarise(template, standing),
-                cells=student_cells(template, notebook) if notebook else [],
-                answers={cell.grade_id for cell in template.cells if cell.role is Role.ANSWER},
-                text=self.text,
-            )
+        return markup.render(
+            "page.html",
+            assignment=self._assignment.name,
+            notebook=template.name,
+            summary=summarise(template, standing),
+            cells=student_cells(template, notebook) if notebook else [],
+            answers={cell.grade_id for cell in template.cells if cell.role is Role.ANSWER},
+            text=self.text,
         )
 
     def content(self, template: Template, standing: Standing, notebook: Notebook | None) -> bytes:
@@ -43,9 +40,8 @@ class PageWriter:
         return "".join(macros.whole(cell, self.text) for cell in cells)
 
     def solutions(self, notebooks: dict[Template, list[Cell]]) -> bytes:
-        page = markup.templates().get_template("solutions.html")
         facts = {"assignment": self._assignment.name, "notebooks": notebooks, "text": self.text}
-        return page.render(facts).encode(errors="replace")
+        return markup.render("solutions.html", **facts).encode(errors="replace")
 
     @functools.cached_property
     def _images(self) -> dict[str, str]:
@@ -64,8 +60,7 @@ class PageWriter:
 
 
 def returned_text(template: Template, standing: Standing) -> str:
-    text = markup.templates().get_template("returned.md")
-    return text.render(summary=summarise(template, standing), inert=inert.markdown)
+    return markup.render("returned.md", summary=summarise(template, standing), inert=inert.markdown)
 
 
 def returned_notebook(template: Template, standing: Standing, notebook: Notebook | None) -> bytes:

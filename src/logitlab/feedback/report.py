@@ -24,7 +24,7 @@ SORTER_HASH = f"'sha256-{base64.b64encode(hashlib.sha256(_SORTER.encode()).diges
 
 
 @dataclass
-class Group:
+class MistakeGroup:
     """The students who made one mistake, or whose wrong answers behave alike."""
 
     notebook: str
@@ -37,8 +37,11 @@ class QuestionResults:
     notebook: str
     question: str
     name: str
-    points: float
     scores: list[Mark]
+
+    @property
+    def points(self) -> float:
+        return self.scores[0].points
 
     @property
     def marked(self) -> list[float]:
@@ -59,43 +62,36 @@ def render_report(
     link: Callable[[str, str], str],
     marking: Callable[..., str] | None = None,
 ) -> str:
-    """`link(student, notebook)` gives the address of a feedback page, or "" if there is none.
+    """Render the class report.
 
-    On the marking screen, `marking(notebook, cell, student)` gives that of a place to mark.
+    `link(student, notebook)` gives the address of a feedback page, or "" if there is none.
+    On the marking screen, `marking(notebook, cell, student)` gives the address for marking.
     """
-    graded = [
-        standing
-        for standing in standings
-        if standing.marks and standing.status is not Status.NOT_GRADED
-    ]
+    graded = [each for each in standings if each.marks and each.status is not Status.NOT_GRADED]
     scores = [standing.score or 0 for standing in graded]
-    bins = Counter(
-        min(int(_BINS * max(s, 0) / (assignment.points or 1)), _BINS - 1) for s in scores
-    )
+    out_of = assignment.points or 1
+    bins = Counter(min(int(_BINS * max(score, 0) / out_of), _BINS - 1) for score in scores)
     groups = _groups(assignment, graded)
     parts = [part for template in assignment.templates for part in parts_of(template)]
-    return (
-        markup.templates()
-        .get_template("report.html")
-        .render(
-            assignment=assignment,
-            standings=standings,
-            counts={status: sum(s.status is status for s in standings) for status in Status},
-            median=statistics.median(scores) if scores else None,
-            bins=[bins[index] for index in range(_BINS)],
-            questions=_questions(assignment, graded),
-            mistakes=[g for g in groups if g.finding.mistake not in ("", NOT_ANSWERED)],
-            unanswered=[group for group in groups if group.finding.mistake == NOT_ANSWERED],
-            undiagnosed=[group for group in groups if not group.finding.mistake],
-            schemes=[part for part in parts if not part.is_tested and part.points],
-            attention=[(s, notes) for s in standings if (notes := _attention(s, parts))],
-            low=[standing for standing in graded if _is_low(standing)],
-            parts={(part.template.name, part.name): part.id for part in reversed(parts)},
-            marking=marking,
-            sorter=Markup(_SORTER),
-            sorter_hash=SORTER_HASH,
-            link=link,
-        )
+    return markup.render(
+        "report.html",
+        assignment=assignment,
+        standings=standings,
+        counts={status: sum(s.status is status for s in standings) for status in Status},
+        median=statistics.median(scores) if scores else None,
+        bins=[bins[index] for index in range(_BINS)],
+        questions=_questions(assignment, graded),
+        mistakes=[g for g in groups if g.finding.mistake not in ("", NOT_ANSWERED)],
+        unanswered=[group for group in groups if group.finding.mistake == NOT_ANSWERED],
+        undiagnosed=[group for group in groups if not group.finding.mistake],
+        schemes=[part for part in parts if not part.is_tested and part.points],
+        attention=[(s, notes) for s in standings if (notes := _attention(s, parts))],
+        low=[standing for standing in graded if _is_low(standing)],
+        parts={(part.template.name, part.name): part.id for part in reversed(parts)},
+        marking=marking,
+        sorter=Markup(_SORTER),
+        sorter_hash=SORTER_HASH,
+        link=link,
     )
 
 
@@ -117,48 +113,41 @@ def _attention(standing: Standing, parts: list[Part]) -> list[tuple[str, Part | 
 
 
 def _is_low(standing: Standing) -> bool:
-    """Of the points that are settled so far."""
+    """Whether the student has only a small share of the points that are settled so far."""
     settled = [mark for _, mark in standing.cells() if not mark.pending]
     return sum(mark.score for mark in settled) < _LOW * sum(mark.points for mark in settled)
 
 
 def _questions(assignment: Assignment, graded: list[Standing]) -> list[QuestionResults]:
+    if not graded:
+        return []
     results = []
     for template in assignment.templates:
         rows = [standing.questions(template) for standing in graded]
         prefix = f"{template.name}: " if len(assignment.templates) > 1 else ""
-        results += [
-            QuestionResults(
-                template.name,
-                name,
-                prefix + name,
-                rows[0][name].points,
-                [row[name] for row in rows],
-            )
-            for name in template.questions
-            if rows
-        ]
+        for name in template.questions:
+            marks = [row[name] for row in rows]
+            results.append(QuestionResults(template.name, name, prefix + name, marks))
     return results
 
 
 def _findings(template: Template, standing: Standing) -> list[Finding]:
-    """With an empty one for each question whose plain tests failed without a word."""
+    """List the findings, adding an empty one for each question that failed without any."""
     found, marks = standing.remarks[template.name].findings, standing.marks[template.name]
-    failed = [
-        name
-        for name, cells in template.questions.items()
-        if any(s.is_test and (marks[s.grade_id].auto or 0) < (s.points or 0) for s in cells)
-    ]
     named = {finding.question for finding in found}
-    return found + [Finding(name, "", "") for name in failed if name not in named]
+    for name, cells in template.questions.items():
+        tests = [cell for cell in cells if cell.is_test and name not in named]
+        if any((marks[test.grade_id].auto or 0) < (test.points or 0) for test in tests):
+            found = [*found, Finding(name, "", "")]
+    return found
 
 
-def _groups(assignment: Assignment, graded: list[Standing]) -> list[Group]:
-    groups: dict[tuple[str, str, str], Group] = {}
+def _groups(assignment: Assignment, graded: list[Standing]) -> list[MistakeGroup]:
+    groups: dict[tuple[str, str, str], MistakeGroup] = {}
     for standing in graded:
         for template in (t for t in assignment.templates if t.name in standing.marks):
             notebook = template.name
             for finding in _findings(template, standing):
                 key = notebook, finding.question, finding.mistake or finding.behaviour
-                groups.setdefault(key, Group(notebook, finding)).students.append(standing)
+                groups.setdefault(key, MistakeGroup(notebook, finding)).students.append(standing)
     return sorted(groups.values(), key=lambda group: -len(group.students))

@@ -11,7 +11,7 @@ from logitlab.model.standing import Standing, Status
 
 
 class Figure(str):
-    """A number as it is to be shown, which needs no guarding."""
+    """A formatted number, which is written as it is even if it starts with a minus sign."""
 
 
 def as_csv(rows: Iterable[Iterable[object]], for_excel: bool = True) -> bytes:
@@ -22,7 +22,7 @@ def as_csv(rows: Iterable[Iterable[object]], for_excel: bool = True) -> bytes:
 
 
 def _as_text(value: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     is_text = isinstance(value, str) and not isinstance(value, Figure)
     return f"'{value}" if is_text and str(value).lstrip().startswith(tuple("=+-@")) else value
 
@@ -44,9 +44,9 @@ def grades_table(assignment: Assignment, standings: Iterable[Standing]) -> bytes
         row = [standing.student, standing.name, standing.status]
         row += [figure(standing.score if is_settled else None), figure(assignment.points)]
         row += [figure(standing.penalty if standing.marks else None)]
-        row += [
-            "" if not standing.marks else "pending" if m.pending else figure(m.score) for m in cells
-        ]
+        for mark in cells:
+            shown = "pending" if mark.pending else figure(mark.score)
+            row.append(shown if standing.marks else "")
         notes = [*standing.flags, *standing.reopened, *standing.overrides, *standing.repairs]
         if standing.partners:
             notes.append(f"In a group with {', '.join(standing.partners)}.")
@@ -54,20 +54,20 @@ def grades_table(assignment: Assignment, standings: Iterable[Standing]) -> bytes
     return as_csv(rows)
 
 
-def totals_table(sheets: Mapping[str, tuple[float, Mapping[str, Standing]]]) -> bytes:
-    """Given each assignment's points and standings. A total waits for all of its grades."""
+def totals_table(assignments: Mapping[str, tuple[float, Mapping[str, Standing]]]) -> bytes:
+    """Tabulate each assignment's points and standings. A total waits for all of its grades."""
     names = {
         who: standing.name
-        for _, standings in sheets.values()
+        for _, standings in assignments.values()
         for who, standing in standings.items()
         if not standing.is_placeholder
     }
-    anonymous = {name for name, (_, standings) in sheets.items() if has_anonymous_work(standings)}
-    out_of = figure(sum(points for points, _ in sheets.values()))
-    rows: list[list[object]] = [["student", "name", *sheets, "total", "max_total"]]
+    anonymous = {name for name in assignments if has_anonymous_work(assignments[name][1])}
+    out_of = figure(sum(points for points, _ in assignments.values()))
+    rows: list[list[object]] = [["student", "name", *assignments, "total", "max_total"]]
     for who in sorted(names):
         cells, total, is_settled = list[str](), 0.0, True
-        for name, (_, standings) in sheets.items():
+        for name, (_, standings) in assignments.items():
             standing = standings.get(who) or Standing(who)
             is_unknown = standing.status is Status.MISSING and name in anonymous
             status = "anonymous" if is_unknown else standing.status

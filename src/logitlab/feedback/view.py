@@ -19,14 +19,10 @@ def student_cells(template: Template, notebook: Notebook) -> list[Cell]:
         if original and not safe and original.role is not Role.ANSWER:
             safe = {"source": original.released}  # A mark scheme is in the graded notebook too.
         cell = {**cell, **{part: safe[part] for part in ("source", "outputs") if part in safe}}
-        if cell["source"].strip() and not (
-            original and original.is_hidden and not has_code(cell["source"])
-        ):
-            facts = {
-                "grade_id": original.grade_id if original else "",
-                "handed_in": "handed_in" in safe,
-            }
-            cells.append({**cell, "metadata": facts})
+        is_only_hidden = original and original.is_hidden and not has_code(cell["source"])
+        if cell["source"].strip() and not is_only_hidden:
+            name = original.grade_id if original else ""
+            cells.append({**cell, "metadata": {"grade_id": name, "handed_in": "handed_in" in safe}})
     return cells
 
 
@@ -47,7 +43,7 @@ class Summary:
     standing: Standing
     questions: dict[str, Mark]
     advice: dict[str, list[Finding]]
-    """For each question whose tests lost points."""
+    """The findings to show for each question whose tests lost points."""
     repairs: list[str]
     marked: dict[str, Marked]
     penalty: float
@@ -69,7 +65,7 @@ def summarise(template: Template, standing: Standing) -> Summary:
     marks = standing.marks.get(template.name, {})
     for name, mark in questions.items():
         if mark.score < mark.points and mark.is_test:
-            tests = [marks[s.grade_id] for s in template.questions[name] if s.is_test]
+            tests = [marks[cell.grade_id] for cell in template.questions[name] if cell.is_test]
             advice[name] = _advice(name, tests, remarks)
     given = standing.comments.get(template.name, {})
     marked = {}
@@ -88,9 +84,8 @@ def _advice(question: str, tests: list[Mark], remarks: Remarks) -> list[Finding]
     if any((test.auto or 0) < test.points for test in tests):
         for finding in remarks.findings:
             if finding.question == question:
-                found.append(
-                    replace(finding, example="") if finding.example in examples else finding
-                )
+                is_repeat = finding.example in examples
+                found.append(replace(finding, example="") if is_repeat else finding)
                 examples.add(finding.example)
         hint = "A test of this question failed. Check it against each sentence of the task."
         found = found or [Finding(question, "", hint)]

@@ -113,7 +113,7 @@ def question(queue: QuestionQueue, marker: str, login: str) -> str:
         assignment=name,
         part=part,
         prompt=prompt,
-        model=part.home and {**part.home.stored, "source": part.model_answer},
+        model=part.answer_cell and {**part.answer_cell.stored, "source": part.model_answer},
         following=[(p.name, _address(name, p.template.name, p.id)) for p in following],
         text=queue.queues.writer.text,
         marker=marker,

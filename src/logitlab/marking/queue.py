@@ -197,7 +197,7 @@ class QuestionQueue:
             raise LogitlabError(f"{score:g} is not between 0 and {points:g}")
         if max(len(marking.comment), len(marking.flag)) > MAX_COMMENT:
             raise LogitlabError(f"a comment may have at most {MAX_COMMENT:,} characters")
-        if marking.comment and not self.part.home:
+        if marking.comment and not self.part.answer_cell:
             raise LogitlabError("nbgrader has no place for a comment on this test")
 
     def save(

@@ -31,7 +31,7 @@ def markdown(text: str) -> str:
 
 
 def _spelt_out(match: re.Match[str]) -> str:
-    """Code that a space would change, as character references, which no parser acts on."""
+    """Write code as character references, which no parser acts on, if a space would change it."""
     code = match["block"] or match["span"]
     if not any(pattern.search(code) for pattern in (_OPENS_A_TAG, _ACTIVE_LINK, _ACTIVE_TEX)):
         return match[0]

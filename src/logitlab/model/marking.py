@@ -20,7 +20,7 @@ class Marking:
     items: tuple[str, ...] | None = None
     """The rubric's items that are ticked, or None if the mark owes nothing to the rubric."""
     points: float = 0
-    """The adjustment or, with no `items`, the whole mark."""
+    """The adjustment to the rubric's total or, if `items` is None, the whole mark."""
     extra: float = 0
     comment: str = ""
     flag: str = ""
@@ -31,7 +31,7 @@ class Marking:
         return round(ticked + self.points, 6)
 
     def under(self, rubric: Rubric) -> "Marking":
-        """With its items in the rubric's order, and without any that it no longer has."""
+        """Return this marking with its items in the rubric's order, less any that it has lost."""
         kept = tuple(item.id for item in rubric.items if item.id in (self.items or ()))
         return replace(self, items=None if self.items is None else kept)
 
@@ -57,8 +57,8 @@ class Part:
         return sum(cell.points or 0 for cell in self.cells)
 
     @cached_property
-    def home(self) -> SourceCell | None:
-        """The cell that holds the answer and takes the comment."""
+    def answer_cell(self) -> SourceCell | None:
+        """The cell that holds the student's answer, and takes the marker's comment."""
         if not self.is_tested:
             return self.cells[0]
         above = self.template.cells[: self.template.cells.index(self.cells[0])]
@@ -74,37 +74,40 @@ class Part:
         return next(iter(answers), None)
 
     @property
-    def shares_its_home(self) -> bool:
-        home = self.home
-        return self.is_tested and not (home and home.grade_id == self.name and not home.points)
+    def shares_answer_cell(self) -> bool:
+        """Whether these tests comment on a cell that other questions may comment on too."""
+        cell = self.answer_cell
+        return self.is_tested and not (cell and cell.grade_id == self.name and not cell.points)
 
     @cached_property
     def prompt(self) -> SourceCell | None:
         """The cell that asks the question."""
-        if self.home is None or self.home.is_task:
-            return self.home
-        above = self.template.cells[: self.template.cells.index(self.home)]
-        texts = (s for s in reversed(above) if not s.is_code and s.role is not Role.ANSWER)
-        return next(texts, None)
+        if self.answer_cell is None or self.answer_cell.is_task:
+            return self.answer_cell
+        above = self.template.cells[: self.template.cells.index(self.answer_cell)]
+        texts = [cell for cell in above if not cell.is_code and cell.role is not Role.ANSWER]
+        return texts[-1] if texts else None
 
     @property
     def model_answer(self) -> str:
-        """For a task, its mark scheme."""
-        if self.home is None or self.is_tested:
-            return self.excerpt(DELIMITER.sub("", self.home.key)) if self.home else ""
-        text = split_rubric(self.home.key)[0]
-        if self.home.is_task:
-            shown = set(self.home.released.split("\n")) - {""}
+        """The key's answer without its rubric or, for a task, the mark scheme."""
+        if self.answer_cell is None:
+            return ""
+        if self.is_tested:
+            return self.excerpt(DELIMITER.sub("", self.answer_cell.key))
+        text = split_rubric(self.answer_cell.key)[0]
+        if self.answer_cell.is_task:
+            shown = set(self.answer_cell.released.split("\n")) - {""}
             text = "\n".join(line for line in text.split("\n") if line not in shown)
         return DELIMITER.sub("", text).strip()
 
     @property
     def written_rubric(self) -> Rubric:
-        """The one in the source notebook."""
+        """The rubric as the source notebook has it."""
         return Rubric() if self.is_tested else split_rubric(self.cells[0].key)[1]
 
     def excerpt(self, source: str) -> str:
-        """Of a class, only the method that this part is about."""
+        """If this part is about one method of a class, cut the source down to that method."""
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             for kind in (n for n in ast.parse(source).body if isinstance(n, ast.ClassDef)):
                 for method in kind.body:
@@ -116,10 +119,13 @@ class Part:
 
 def parts_of(template: Template) -> list[Part]:
     tests: dict[str, list[SourceCell]] = {}
+    parts = []
     for cell in template.scored:
         if cell.is_test:
             tests.setdefault(template.question_of(cell.grade_id), []).append(cell)
-    written = [Part(template, s.grade_id, (s,)) for s in template.scored if not s.is_test]
-    # A test that carries points comes first, since the part takes its id from it.
-    ordered = {name: sorted(cells, key=lambda s: not s.points) for name, cells in tests.items()}
-    return written + [Part(template, name, tuple(cells)) for name, cells in ordered.items()]
+        else:
+            parts.append(Part(template, cell.grade_id, (cell,)))
+    for name, cells in tests.items():
+        # A test that carries points comes first, since the part takes its id from it.
+        parts.append(Part(template, name, tuple(sorted(cells, key=lambda cell: not cell.points))))
+    return parts

@@ -10,11 +10,11 @@ def grade_id(cell: Cell) -> str:
 
 
 def joined(value: Any, key: str = "") -> Any:
-    """nbformat may store any long text as a list of lines."""
+    """Copy part of a notebook, joining each text that nbformat stored as a list of lines."""
     if isinstance(value, dict):
         return {
-            n: v if n == "metadata" or isinstance(v, str) else joined(v, n)
-            for n, v in value.items()
+            name: inner if name == "metadata" or isinstance(inner, str) else joined(inner, name)
+            for name, inner in value.items()
         }
     if not isinstance(value, list):
         return value

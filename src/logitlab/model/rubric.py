@@ -28,9 +28,9 @@ class Rubric:
         return digest(*(f"{item.id} {item.points:g} {item.text}" for item in self.items))[:12]
 
     def earned(self, ticked: Collection[str], points: float) -> float:
-        """Within the answer's points.
+        """Add up the ticked items, keeping the total between 0 and the answer's points.
 
-        A rubric starts from them all if it opens with a deduction and cannot add up to them.
+        It starts from full marks if the rubric opens with a deduction and cannot add up to them.
         """
         values = [item.points for item in self.items if item.points]
         deducts = values and values[0] < 0 and sum(value for value in values if value > 0) < points

@@ -60,8 +60,8 @@ class Marks:
         commented = {cell.name: cell.id for cell in cells if cell.type != "GradeCell"}
         self._names = {graded[original.grade_id]: original.grade_id for original in part.cells}
         self.cell_id: str = graded[part.id]
-        self._home_id = commented.get(part.home.grade_id) if part.home else None
-        self._prefix = f"`{part.name}`: " if part.shares_its_home else ""
+        self._answer_id = commented.get(part.answer_cell.grade_id) if part.answer_cell else None
+        self._prefix = f"`{part.name}`: " if part.shares_answer_cell else ""
 
     def read(
         self, db: Connection, rubric: Rubric, sheet_ids: Collection[str] | None = None
@@ -72,7 +72,9 @@ class Marks:
             return db.execute(query if sheet_ids is None else query.where(column.in_(sheet_ids)))
 
         comments = sql.select(t.comment.c.notebook_id, t.comment.c.manual_comment)
-        comments = comments.filter_by(cell_id=self._home_id).where(t.comment.c.manual_comment != "")
+        comments = comments.filter_by(cell_id=self._answer_id).where(
+            t.comment.c.manual_comment != ""
+        )
         texts = dict(rows(comments, t.comment.c.notebook_id).all())
         replaced = sql.select(t.earlier_mark).where(t.earlier_mark.c.cell_id.in_(self._names))
         replaced = replaced.where(t.earlier_mark.c.manual_score.is_not(None)).order_by("position")
@@ -139,14 +141,16 @@ class Marks:
             record = Record(who, when, Marking(extra=extra or 0), manual, mark.auto)
             if not position:
                 record.marking = replace(marking, extra=extra or 0)
-                if part.is_tested and part.home:
-                    record.home, record.paragraph = part.home.grade_id, paragraph
+                if part.is_tested and part.answer_cell:
+                    record.home, record.paragraph = part.answer_cell.grade_id, paragraph
             key = {"sheet_id": entry.sheet_id, "cell_id": cell_id}
             put(db, t.record, **key, digest=entry.digests[position], details=dump(record))
         old = entry.comment
         if self._prefix:
             old = entry.record.paragraph if entry.record else ""
-        comment = sql.update(t.comment).filter_by(cell_id=self._home_id, notebook_id=entry.sheet_id)
+        comment = sql.update(t.comment).filter_by(
+            cell_id=self._answer_id, notebook_id=entry.sheet_id
+        )
         db.execute(comment, {"manual_comment": with_paragraph(entry.comment, old, paragraph)})
         if bool(marking.flag) != bool(entry.marking.flag):
             _update_flag(db, entry.sheet_id)

@@ -175,7 +175,7 @@ def test_on_gradescope_what_a_student_can_mend_shows_at_once(room, tmp_path):
     (folder / "all.zip").write_bytes(zipped({"a1/work.ipynb": json.dumps(notebook)}))
     tests = {test["name"]: test for test in results_for(assignment, folder, "hidden")["tests"]}
     assert tests["Missing: second.ipynb"]["status"] == "failed"
-    assert "more than once" in tests["To mend in work.ipynb"]["output"]
+    assert "more than once" in tests["To fix in work.ipynb"]["output"]
     assert tests["double (needs a marker)"]["score"] == 0
     assert tests["mean"]["output"] == "The test `mean-hidden` failed."
 

@@ -64,7 +64,7 @@ class Gradebook:
     """The assignment's id in the database."""
     outline: Outline
     groups: dict[str, list[str]] | None = None
-    """As they were last read."""
+    """Each student's group, as it was last read from the database."""
 
     @cached_property
     def policy(self) -> LatePolicy:
@@ -78,7 +78,7 @@ class Gradebook:
         return self.course.path("autograded", self.assignment.name, student) / f"{notebook}.ipynb"
 
     def graded_notebook(self, student: str, notebook: str) -> Notebook | None:
-        """None if it is missing or damaged."""
+        """Load a student's graded notebook, or return None if it is missing or damaged."""
         try:
             found = json.loads(self.notebook_path(student, notebook).read_bytes())
             is_whole = all({"cell_type", "metadata", "source"} <= c.keys() for c in found["cells"])
@@ -87,7 +87,7 @@ class Gradebook:
         return found if is_whole else None
 
     def build_if_new(self) -> None:
-        """A fresh clone has no gradebook, so the first grade there is saved with the structure."""
+        """Save the assignment's structure if the gradebook lacks it, as in a fresh clone."""
         with self.database.writing() as db:
             if not is_built(db, self.assignment.name):
                 write_outline(db, self.id, self.outline)
@@ -101,7 +101,7 @@ class Gradebook:
             return read_directory(db, self.assignment.name)
 
     def standing(self, db: Connection, student: str) -> Standing:
-        """As the gradebook has it, with no look at the files or at a partner's work."""
+        """Read a standing from the database alone, ignoring the files and any partner's work."""
         if self.groups is None:
             self.groups = read_directory(db, self.assignment.name).groups()
         found = read_standings(db, self.id, self.outline, self.policy, self.groups, student)

@@ -18,7 +18,7 @@ from logitlab.store.attempts import Attempt
 from logitlab.workers.pools import LocalPool, Pool, cores
 
 Progress = Callable[[int, int], None]
-"""Told how many submissions are done, and how many there are to do."""
+"""A callback that is told how many submissions are done, and how many there are in all."""
 
 _QUEUED, _MAX_QUEUED_BYTES = 6, 64 << 20
 _GATHERING_SECONDS = 0.6
@@ -31,7 +31,7 @@ class Batch:
     graded: list[str]
     """The students whose work this run looked at."""
     changed: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """For each who had a score and now has another: the old one and the new."""
+    """The old score and the new one, for each student whose score has changed."""
     gone: list[str] = field(default_factory=list)
     """The students who have a grade but no longer a folder in `submitted/`."""
 
@@ -86,7 +86,7 @@ def grade_batch(
 
 
 def _deserves_a_retry(book: Gradebook, standing: Standing, attempt: Attempt) -> bool:
-    """The fault was the grader's, or it has since been upgraded or may have a new library."""
+    """Whether the grader was at fault, or has since been upgraded or may have a new library."""
     return not attempt.files_digest or attempt.grader != book.grader or standing.lacks_a_library
 
 
@@ -101,9 +101,9 @@ def _pool(assignment: Assignment, count: int, jobs: int | None, cluster: str | N
 def _outcomes(
     book: Gradebook, pool: Pool, students: Iterable[str], meanwhile: Callable[[], None]
 ) -> Iterator[list[tuple[Submission, Outcome]]]:
-    """Keep the pool fed, with few submissions in memory. None comes before the key's proof.
+    """Yield the outcomes several at a time, which is quicker to record, once the key has passed.
 
-    They come several at a time, which is quicker to record.
+    The pool is kept busy, with only a few submissions in memory.
     """
     assignment = book.assignment
     key = pool.submit(assignment.key)

@@ -17,8 +17,8 @@ from logitlab.store.saving import save_penalties
 from logitlab.store.standings import stale_penalties
 
 _MAX_LISTED = 30
-_SEAL = "<!-- made from {} -->\n"
-_SEAL_START = _SEAL.partition("{")[0].encode()
+_FOOTER = "<!-- made from {} -->\n"
+_FOOTER_START = _FOOTER.partition("{")[0].encode()
 
 
 class Pages:
@@ -32,7 +32,7 @@ class Pages:
         return folder / f"{notebook}.html"
 
     def warm_up(self) -> None:
-        """Format the text and the code that every page has, which is then kept."""
+        """Fill the formatting caches with the text and the code that every page has."""
         for template in self._book.assignment.templates:
             self._writer.page(template, Standing(""), template.filled_in({}))
 
@@ -54,11 +54,12 @@ class Pages:
                 self.write(standing, attempts.get(standing.owner, Attempt()), {})
 
     def write(self, standing: Standing, attempt: Attempt, fresh: dict[str, Notebook]) -> None:
-        """`fresh` has any graded notebooks that need not be read from disk."""
+        """Write a student's pages if stale. `fresh` has graded notebooks that are in memory."""
         book, student = self._book, standing.student
-        seal = _SEAL.format(digest(_shown(standing, attempt), book.assignment.digest, book.grader))
+        made_from = digest(_shown(standing, attempt), book.assignment.digest, book.grader)
+        footer = _FOOTER.format(made_from).encode()
         paths = {t.name: self.path(student, t.name) for t in book.assignment.templates}
-        if all(_ends_with(path, seal.encode()) for path in paths.values()):
+        if all(_ends_with(path, footer) for path in paths.values()):
             return
         submission = read_submission(book.course, book.assignment.name, student)
         pages = {}
@@ -66,12 +67,12 @@ class Pages:
             name, notebook = template.name, None
             if standing.marks and not standing.is_outdated:
                 notebook = fresh.get(name) or book.graded_notebook(standing.owner, name)
-            pages[name] = self._writer.content(template, standing, notebook) + seal.encode()
+            pages[name] = self._writer.content(template, standing, notebook) + footer
         folder = book.course.path("feedback", book.assignment.name, student)
         files = submission.receipts | _under_other_names(pages, submission)
         files |= {f"{name}.html": page for name, page in pages.items()}
         for old in folder.glob("*.html"):
-            if old.name not in files and _SEAL_START in old.read_bytes()[-100:]:
+            if old.name not in files and _FOOTER_START in old.read_bytes()[-100:]:
                 old.unlink()
         for name, content in files.items():
             replace_file(folder / name, content)
@@ -79,7 +80,7 @@ class Pages:
 
 
 def _under_other_names(pages: dict[str, bytes], submission: Submission) -> dict[str, bytes]:
-    """Through the exchange, a student fetches a page for each notebook by the name they gave it."""
+    """Copy the pages under the student's own notebook names, by which the exchange fetches them."""
     names = {n.removesuffix(".ipynb") for n in submission.files if re.fullmatch(r"[^/]+\.ipynb", n)}
     renamed = [page for name, page in pages.items() if name not in names]
     others = sorted(name for name in names - pages.keys() if len(os.fsencode(name)) < 250)
@@ -87,7 +88,7 @@ def _under_other_names(pages: dict[str, bytes], submission: Submission) -> dict[
 
 
 def _shown(standing: Standing, attempt: Attempt) -> str:
-    """The same text for the same facts, in whatever order the database gave them."""
+    """Describe what a page shows, in a text that does not depend on the database's order."""
     by_cell = [
         sorted((notebook, sorted(cells.items())) for notebook, cells in part.items())
         for part in (standing.marks, standing.comments)

@@ -32,7 +32,7 @@ class Graded:
 
 
 def prepare(book: Gradebook, earlier: list[Attempt]) -> None:
-    """What has to be in the gradebook before the first graded notebook is replaced."""
+    """Save what the gradebook needs from the old graded notebooks, before any is replaced."""
     if any(attempt.assignment_digest != book.assignment.digest for attempt in earlier):
         back_up(book.course, book.database, "before-regrading")
     book.build_if_new()
@@ -91,7 +91,7 @@ def _save(book: Gradebook, db: Connection, graded: Graded, attempt: Attempt) -> 
 
 
 def _write_files(book: Gradebook, submission: Submission, outcome: Outcome) -> dict[str, str]:
-    """Returns a hash of each graded notebook."""
+    """Write the student's folder under `autograded/`, and return a hash of each notebook."""
     assignment = book.assignment
     contents = {graded.name: json.dumps(graded.notebook).encode() for graded in outcome.notebooks}
     files = assignment.support | assignment.unlisted | own_files(assignment, submission.files)

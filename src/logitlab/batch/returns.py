@@ -16,41 +16,33 @@ from logitlab.model.assignment import Notebook, Template
 from logitlab.model.standing import Standing
 from logitlab.store.people import read_deliveries
 
-Form = Callable[[Template, Standing], bytes]
-"""Gives one student's feedback on one notebook."""
 
+def write_returns(
+    book: Gradebook, standings: list[Standing], path: Path, is_early: bool
+) -> list[str]:
+    """Write the zip, and return the students for whom it has no file.
 
-def saved_pages(book: Gradebook) -> Form:
-    pages = Pages(book)
-    return lambda template, standing: pages.path(standing.student, template.name).read_bytes()
-
-
-def new_pages(book: Gradebook) -> Form:
-    return _from_notebooks(book, PageWriter(book.assignment).content)
-
-
-def _from_notebooks(
-    book: Gradebook, write: Callable[[Template, Standing, Notebook | None], bytes]
-) -> Form:
-    def form(template: Template, standing: Standing) -> bytes:
-        notebook = book.graded_notebook(standing.owner, template.name) if standing.marks else None
-        return write(template, standing, notebook)
-
-    return form
-
-
-def _texts(template: Template, standing: Standing) -> bytes:
-    return returned_text(template, standing).encode(errors="replace")
-
-
-def write_returns(book: Gradebook, standings: list[Standing], path: Path, pages: Form) -> list[str]:
-    """Returns the students for whom the zip has no file."""
-    directory = book.directory()
+    Early feedback needs pages of its own, since the saved ones show what markers have given.
+    """
+    directory, saved, writer = book.directory(), Pages(book), PageWriter(book.assignment)
     with book.database.reading() as db:
         deliveries = read_deliveries(db, book.id)
-    forms = pages, _from_notebooks(book, returned_notebook), _texts
 
-    def files_in(form: Form, standing: Standing) -> dict[str, bytes]:
+    def graded(template: Template, standing: Standing) -> Notebook | None:
+        return book.graded_notebook(standing.owner, template.name) if standing.marks else None
+
+    def page(template: Template, standing: Standing) -> bytes:
+        if is_early:
+            return writer.content(template, standing, graded(template, standing))
+        return saved.path(standing.student, template.name).read_bytes()
+
+    def notebook(template: Template, standing: Standing) -> bytes:
+        return returned_notebook(template, standing, graded(template, standing))
+
+    def text(template: Template, standing: Standing) -> bytes:
+        return returned_text(template, standing).encode(errors="replace")
+
+    def files_in(form: Callable[..., bytes], standing: Standing) -> dict[str, bytes]:
         return {template.name: form(template, standing) for template in book.assignment.templates}
 
     unreached, written = [], set[str]()
@@ -61,6 +53,7 @@ def write_returns(book: Gradebook, standings: list[Standing], path: Path, pages:
             if directory.students.get(standing.owner, Student()).is_placeholder:
                 delivery = origin
             system = SYSTEMS[origin.system] if origin else FALLBACK
+            forms = page, notebook, text
             makers = (functools.partial(files_in, form, standing) for form in forms)
             files = system.package(Feedback(standing.student, *makers), delivery, directory)
             for name in files.keys() - written:

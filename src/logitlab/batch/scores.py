@@ -18,7 +18,7 @@ _COLUMNS = """assignment duedate timestamp student_id last_name first_name email
 
 
 def score_table(course: Course, assignments: list[str], students: list[str]) -> bytes:
-    """An empty list means all of them."""
+    """Tabulate these assignments and students. An empty list means all of them."""
     by_date = tables.assignment.c.duedate, tables.assignment.c.name
     by_name = tables.student.c.last_name, tables.student.c.first_name, tables.student.c.id
     with course.locked(), open_database(course) as database, database.reading() as db:
@@ -41,7 +41,7 @@ def score_table(course: Course, assignments: list[str], students: list[str]) -> 
 
 
 def _standings(course: Course, name: str, assignment_id: str) -> tuple[dict[str, Standing], float]:
-    """An assignment whose source has been put away is taken as the gradebook has it."""
+    """Return an assignment's standings and points, from the database alone if it has no source."""
     if name in course.assignments():
         with open_gradebook(course, name) as book:
             return book.standings(), book.assignment.points

@@ -20,7 +20,7 @@ def main() -> None:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(
             f"logitlab: {place}{error.strerror or error}. Everything saved so far is kept; "
-            "mend the cause and run the command again."
+            "fix the cause and run the command again."
         )
     finally:
         gc.freeze()  # Python would spend a quarter of a second on it as it exits.

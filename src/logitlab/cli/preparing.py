@@ -55,7 +55,7 @@ def build(
             path = course.show(write_autograder(course, release))
             show.say(f"{path}: give this to Gradescope as the autograder. It holds the key.")
     broken = side_effects(course, names)
-    show.section("Other assignments need mending", broken)
+    show.section("Other assignments need fixing", broken)
     finish(broken)
 
 

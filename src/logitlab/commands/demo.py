@@ -50,8 +50,10 @@ def remove_samples(course: Course) -> int:
 
 
 def _remove(course: Course, database: Database, students: set[str]) -> None:
-    """The gradebook comes last, since it is what says that they are samples."""
-    for name in course.assignments() if students else []:
+    """Delete the students' folders first, since only the gradebook says that they are samples."""
+    if not students:
+        return
+    for name in course.assignments():
         report_path(course, name).unlink(missing_ok=True)
         for student in students:
             for step in ("submitted", "autograded", "feedback"):

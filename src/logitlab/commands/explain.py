@@ -25,7 +25,7 @@ class Explanation:
 
 
 def explain(course: Course, name: str, student: str, question: str | None) -> list[Explanation]:
-    """One for the question, or for each that lost automatic points. Nothing is saved."""
+    """Explain this question, or each one that lost automatic points. Nothing is saved."""
     with open_gradebook(course, name) as book:
         assignment = book.assignment
         directory, submitters = book.directory(), course.submitters(name)
@@ -33,17 +33,12 @@ def explain(course: Course, name: str, student: str, question: str | None) -> li
         candidates = student, meant, *directory.groups().get(meant, [])
         student = next((who for who in candidates if who in submitters), student)
         if student not in submitters:
-            raise LogitlabError(
-                f"There is no folder {course.show(course.path('submitted', name, student))}."
-            )
+            folder = course.show(course.path("submitted", name, student))
+            raise LogitlabError(f"There is no folder {folder}.")
         with book.database.reading() as db:
             standing = book.standing(db, student)
-    tested = [
-        q
-        for t in assignment.templates
-        for q, cells in t.questions.items()
-        if any(s.is_test for s in cells)
-    ]
+    questions = [pair for template in assignment.templates for pair in template.questions.items()]
+    tested = [each for each, cells in questions if any(cell.is_test for cell in cells)]
     if question and question not in tested:
         raise LogitlabError(
             f"{name} has no tests for {question!r}. It has them for: {', '.join(tested)}."
@@ -60,7 +55,9 @@ def explain(course: Course, name: str, student: str, question: str | None) -> li
             recorded = marks[each].score if marks else None
             found.append(_explanation(template, graded, each, recorded))
     found.sort(key=lambda explanation: tested.index(explanation.question))
-    return [e for e in found if (e.question == question if question else e.earned < e.points)]
+    if question:
+        return [each for each in found if each.question == question]
+    return [each for each in found if each.earned < each.points]
 
 
 def _explanation(
@@ -78,8 +75,9 @@ def _explanation(
         score = scores[original.grade_id] or 0
         if score < (original.points or 0):
             lines = [f"The test `{original.grade_id}` gives {score:g} of {original.points:g}."]
-            for output in () if original.is_judged else cells[original.grade_id]["outputs"]:
-                lines += output.get("traceback") or [output.get("text", "").rstrip()]
+            if not original.is_judged:
+                for output in cells[original.grade_id]["outputs"]:
+                    lines += output.get("traceback") or [output.get("text", "").rstrip()]
             found.details.append("\n".join(filter(None, lines)))
     doubts = (graded.remarks.doubts.get(original.grade_id, "") for original in tests)
     found.details += filter(None, dict.fromkeys(doubts))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from logitlab.batch.gradebook import Gradebook, open_gradebook
 from logitlab.batch.pages import Pages
-from logitlab.batch.returns import Form, new_pages, saved_pages, write_returns
+from logitlab.batch.returns import write_returns
 from logitlab.course.folder import Course
 from logitlab.errors import LogitlabError
 from logitlab.feedback.tables import grades_table, totals_table
@@ -49,7 +49,7 @@ def export(
             result.write(out / f"{name}-upload.csv", upload)
         result.write(out / f"{name}-grades.csv", grades_table(book.assignment, standings.values()))
         told = [s for s in standings.values() if s.is_final or (s.problem and not s.is_outdated)]
-        _write_feedback(book, told, out / f"{name}-feedback.zip", result, saved_pages(book))
+        _write_feedback(book, told, out / f"{name}-feedback.zip", result, is_early=False)
         result.sent = len(final.keys() - result.held_back.keys())
         if any(standing.status is Status.WAITING for standing in standings.values()):
             result.notes.append("To hand back the automatic feedback meanwhile, add --early.")
@@ -57,33 +57,33 @@ def export(
 
 
 def export_early(course: Course, name: str, out: Path | None) -> Exported:
-    """What the tests found, with nothing of a marker's and no grade."""
+    """Export what the tests found, with no grade and nothing that a marker gave."""
     path = course.exports(out) / f"{name}-early-feedback.zip"
     with open_gradebook(course, name) as book:
         standings = people_of(book.standings())
         result = _sorted_out(standings, [Status.GRADED, Status.REPAIRED, Status.WAITING])
         told = [s for s in standings.values() if (s.marks or s.problem) and not s.is_outdated]
-        _write_feedback(book, [s.before_marking() for s in told], path, result, new_pages(book))
+        _write_feedback(book, [s.before_marking() for s in told], path, result, is_early=True)
         result.sent = len(told)
         return result
 
 
 def export_totals(course: Course, out: Path | None) -> Exported:
-    """A row for each student, with every assignment that has work in."""
-    result, sheets = Exported(), {}
+    """Export a row for each student, with every assignment for which work was handed in."""
+    result, assignments = Exported(), {}
     for name in course.assignments():
         with open_gradebook(course, name) as book:
             standings = people_of(book.standings())
         if any(standing.status is not Status.MISSING for standing in standings.values()):
-            sheets[name] = book.assignment.points, standings
+            assignments[name] = book.assignment.points, standings
         waiting = _sorted_out(standings, [Status.GRADED, Status.REPAIRED]).held_back
         if has_anonymous_work(standings):
             result.held_back[name] = _ANONYMOUS
         elif waiting:
             result.held_back[name] = f"{len(waiting)} of its grades are not final"
-    if not sheets:
+    if not assignments:
         raise LogitlabError("No work has been handed in yet, so there are no totals.")
-    result.write(course.exports(out) / "totals.csv", totals_table(sheets))
+    result.write(course.exports(out) / "totals.csv", totals_table(assignments))
     return result
 
 
@@ -137,12 +137,12 @@ def _filled_in(
 
 
 def _write_feedback(
-    book: Gradebook, standings: list[Standing], path: Path, result: Exported, pages: Form
+    book: Gradebook, standings: list[Standing], path: Path, result: Exported, is_early: bool
 ) -> None:
     if not standings:
         path.unlink(missing_ok=True)
         return
-    unreached = write_returns(book, standings, path, pages)
+    unreached = write_returns(book, standings, path, is_early)
     result.files.append(path)
     if unreached:
         result.notes.append(

@@ -16,7 +16,7 @@ _UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes"}
 
 
 def extend(course: Course, name: str, student: str, when: str) -> str:
-    """`when` is a date, a length such as `2 days`, or `none`. Returns what to tell the user."""
+    """Set the deadline to a date, a length such as `2 days`, or `none`, and return a message."""
     zone = course.settings.timezone
     with open_gradebook(course, name, writes=True) as book:
         if student not in course.submitters(name):

@@ -17,8 +17,8 @@ def grade(
     progress: Progress = lambda done, total: None,
 ) -> Batch:
     with open_gradebook(course, name, writes=True) as book:
-        for student in set(students or ()) - set(course.submitters(name)):
-            folder = course.show(course.path("submitted", name, student))
+        if unknown := set(students or ()) - set(course.submitters(name)):
+            folder = course.show(course.path("submitted", name, min(unknown)))
             raise LogitlabError(f"There is no folder {folder}, so nothing was graded.")
         return grade_batch(
             book, students, force=force, jobs=jobs, cluster=cluster, progress=progress

@@ -38,7 +38,7 @@ repository.
 
 
 def starter() -> Path:
-    """A wheel carries the course inside the package; in a checkout it is the checkout itself."""
+    """Find the course that ships with logitlab: inside a wheel, or else the checkout itself."""
     return _PACKAGE / "starter" if (_PACKAGE / "starter").is_dir() else _PACKAGE.parent.parent
 
 
@@ -56,7 +56,8 @@ def init(folder: Path) -> None:
 
 
 def require_room(folder: Path, tops: list[str]) -> None:
-    if folder.is_file() or (clash := [top for top in tops if (folder / top).exists()]):
+    clash = [top for top in tops if (folder / top).exists()]
+    if folder.is_file() or clash:
         cause = "is a file" if folder.is_file() else f"already has {', '.join(clash)}"
         raise LogitlabError(f"{folder} {cause}, so nothing was written. Choose a new folder.")
 

@@ -29,6 +29,7 @@ class Verdict:
     stale: list[str] = dataclasses.field(default_factory=list)
     """Listed mutants that no longer exist, or that do lose points."""
     unseen: list[str] = dataclasses.field(default_factory=list)
+    """Mutants that lose points, but pass every visible check."""
     without_example: list[str] = dataclasses.field(default_factory=list)
     unnamed: list[str] = dataclasses.field(default_factory=list)
 
@@ -40,29 +41,28 @@ def mutate(course: Course, name: str, progress: Progress = lambda done, total: N
     listing = course.root / "checks" / name / "equivalent_mutants.toml"
     listed = tomllib.loads(listing.read_text(encoding="utf-8")) if listing.is_file() else {}
     keys = {template.name: template.key for template in assignment.templates}
-    full = sum(s.points or 0 for t in assignment.templates for s in t.cells if s.is_test)
+    full = sum(cell.points or 0 for t in assignment.templates for cell in t.cells if cell.is_test)
     verdict = Verdict()
     with closing(LocalPool(assignment, cores())) as pool:
         proof.require_key_passes(assignment, pool.submit(assignment.key).result())
-        jobs = [
-            (mutant, pool.submit(assignment.submission(keys | {template.name: answers})))
-            for template in assignment.templates
-            for cell in template.cells
-            if cell.role is Role.ANSWER and cell.is_code and cell.points is None
-            for mutant in mutants(cell.key, cell.released)
-            if (answers := template.key | {cell.grade_id: mutant.source})
-        ]
+        jobs = []
+        for template in assignment.templates:
+            for cell in template.cells:
+                if cell.role is Role.ANSWER and cell.is_code and cell.points is None:
+                    for mutant in mutants(cell.key, cell.released):
+                        answers = {template.name: template.key | {cell.grade_id: mutant.source}}
+                        jobs.append((mutant, pool.submit(assignment.submission(keys | answers))))
         for mutant, job in jobs:
-            if (outcome := job.result()).our_fault:
+            outcome = job.result()
+            if outcome.our_fault:
                 raise LogitlabError(f"{mutant.line} could not be graded: {outcome.problem}.")
             scores = (scores_of(graded.notebook) for graded in outcome.notebooks)
-            if sum(score or 0 for found in scores for score in found.values()) >= full:
-                if mutant.line in listed:
-                    verdict.equivalent[mutant.line] = listed[mutant.line]
-                else:
-                    verdict.survivors.append(mutant.line)
-            else:
+            if sum(score or 0 for found in scores for score in found.values()) < full:
                 _note_feedback(verdict, mutant.line, assignment, outcome)
+            elif mutant.line in listed:
+                verdict.equivalent[mutant.line] = listed[mutant.line]
+            else:
+                verdict.survivors.append(mutant.line)
             verdict.total += 1
             progress(verdict.total, len(jobs))
     verdict.stale = [line for line in listed if line not in verdict.equivalent]
@@ -70,7 +70,7 @@ def mutate(course: Course, name: str, progress: Progress = lambda done, total: N
 
 
 def _note_feedback(verdict: Verdict, line: str, assignment: Assignment, outcome: Outcome) -> None:
-    """What the author of a wrong answer is told, before the deadline and after it."""
+    """Note whether this wrong answer would lack a failed check, an example or a named cause."""
     findings, has_failed = [], False
     for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
         findings += graded.remarks.findings
@@ -79,10 +79,9 @@ def _note_feedback(verdict: Verdict, line: str, assignment: Assignment, outcome:
             if original and original.is_test:
                 shown = cell["metadata"]["logitlab"]["outputs"]
                 has_failed |= any(output["output_type"] == "error" for output in shown)
-    for lacking, lines in (
-        (not has_failed, verdict.unseen),
-        (not (findings and all(finding.example for finding in findings)), verdict.without_example),
-        (not any(finding.mistake for finding in findings), verdict.unnamed),
-    ):
-        if lacking:
-            lines.append(line)
+    if not has_failed:
+        verdict.unseen.append(line)
+    if not (findings and all(finding.example for finding in findings)):
+        verdict.without_example.append(line)
+    if not any(finding.mistake for finding in findings):
+        verdict.unnamed.append(line)

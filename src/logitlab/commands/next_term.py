@@ -15,7 +15,7 @@ _OF_ONE_TERM = re.compile(r"c\.(Logitlab\.due|CourseDirectory\.db_(url|students|
 
 
 def init_from(folder: Path, origin: Path) -> list[str]:
-    """Returns the settings that were turned into comments."""
+    """Copy a course for a new term, and return the settings that were turned into comments."""
     old = Course.find(origin)
     if folder.resolve().is_relative_to(old.root):
         raise LogitlabError(f"{folder} is inside {old.root}. Choose a folder beside it.")
@@ -42,7 +42,7 @@ def init_from(folder: Path, origin: Path) -> list[str]:
 
 
 def _drop_settings(path: Path) -> list[str]:
-    """Due dates, the gradebook's address, a class list, and a root that is typed in."""
+    """Comment out the due dates, the gradebook's address, a class list and a typed-in root."""
     text = path.read_text(encoding="utf-8-sig")
     lines, dropped = text.split("\n"), []
     for statement in ast.parse(text).body:

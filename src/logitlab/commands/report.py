@@ -13,7 +13,7 @@ from logitlab.model.groups import people_of
 
 
 def report_path(course: Course, name: str) -> Path:
-    """It names students and shows the model answers, so it stays out of `feedback/`."""
+    """The report names students and shows model answers, so it stays out of `feedback/`."""
     return Path(course.root, course.directory.autograded_directory, f"{name}-report.html")
 
 

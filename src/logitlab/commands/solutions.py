@@ -22,9 +22,7 @@ def export_solutions(course: Course, name: str, out: Path | None) -> Path:
         raise LogitlabError(f"{name} could not be run: {outcome.problem}.")
     notebooks = {}
     for template, graded in zip(assignment.templates, outcome.notebooks, strict=True):
-        source = course.path("source", name) / f"{template.name}.ipynb"
-        notebooks[template] = solved_cells(
-            template, graded.notebook, json.loads(source.read_bytes())
-        )
+        source = (course.path("source", name) / f"{template.name}.ipynb").read_bytes()
+        notebooks[template] = solved_cells(template, graded.notebook, json.loads(source))
     replace_file(path, PageWriter(assignment, shows_solutions=True).solutions(notebooks))
     return path

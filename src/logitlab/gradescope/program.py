@@ -41,11 +41,10 @@ def results_for(assignment: Assignment, folder: Path, visibility: str) -> result
         tests += results.at_once(template, graded)
         tests += results.scored(template, graded, scores_of(graded.notebook), visibility)
         shown = {"cells": [results.as_shown(cell) for cell in graded.notebook["cells"]]}
-        for part in (
-            part for part in parts_of(template) if not (part.is_tested or graded.remarks.is_missing)
-        ):
-            cells = cells_of(part, shown)
-            tests.append(results.written(part.name, cells, writer.cells(cells)))
+        for part in parts_of(template):
+            if not (part.is_tested or graded.remarks.is_missing):
+                cells = cells_of(part, shown)
+                tests.append(results.written(part.name, cells, writer.cells(cells)))
     return results.graded(tests)
 
 

@@ -17,7 +17,7 @@ _WITHHELD = "Its points are held back until then. Please ask for a regrade."
 
 
 def not_graded(problem: str) -> Results:
-    """Gradescope insists on a score, so everything around the 0 says that it is none."""
+    """Gradescope insists on a score, so give 0 and say everywhere that it is not a grade."""
     text = (
         f"NOT GRADED: {problem}. The 0 is not a grade. Upload your notebook again, or contact "
         "your instructor."
@@ -32,14 +32,14 @@ def graded(tests: list[Results]) -> Results:
 
 
 def at_once(template: Template, notebook: GradedNotebook) -> Iterator[Results]:
-    """Repairs, errors and visible checks, which owe nothing to a hidden test."""
+    """Yield what a student sees straight after uploading: repairs, errors and visible checks."""
     file, remarks = f"{template.name}.ipynb", notebook.remarks
     if remarks.is_missing:
         text = _text([*remarks.repairs, "Upload all the notebooks together."])
         yield {"name": f"Missing: {file}", "status": "failed", "output": text}
         return
     if remarks.cautions:
-        yield {"name": f"To mend in {file}", "status": "failed", "output": _text(remarks.cautions)}
+        yield {"name": f"To fix in {file}", "status": "failed", "output": _text(remarks.cautions)}
     if remarks.repairs:
         yield {"name": f"Repairs to {file}", "status": "passed", "output": _text(remarks.repairs)}
     for cell in student_cells(template, notebook.notebook):
@@ -58,17 +58,18 @@ def at_once(template: Template, notebook: GradedNotebook) -> Iterator[Results]:
 def scored(
     template: Template, notebook: GradedNotebook, scores: Mapping[str, float | None], when: str
 ) -> Iterator[Results]:
-    """One for each question. `when` is the visibility of those that have a hidden test."""
+    """Yield each question's score. `when` is the visibility of those that have a hidden test."""
     remarks = notebook.remarks
     for question, cells in template.questions.items():
         tests: list[SourceCell] = [cell for cell in cells if cell.is_test]
         if not (points := sum(cell.points or 0 for cell in tests)):
             continue
-        doubts = [remarks.doubts[s.grade_id] for s in tests if s.grade_id in remarks.doubts]
-        score = sum(scores[s.grade_id] or 0 for s in tests if s.grade_id not in remarks.doubts)
+        earned = {test.grade_id: scores[test.grade_id] or 0 for test in tests}
+        doubts = [remarks.doubts[name] for name in earned if name in remarks.doubts]
+        score = sum(earned[name] for name in earned if name not in remarks.doubts)
         findings = [f for f in remarks.findings if f.question == question and score < points]
         lines = [text for finding in findings for text in (finding.example, finding.hint)]
-        failed = [s.grade_id for s in tests if (scores[s.grade_id] or 0) < (s.points or 0)]
+        failed = [test.grade_id for test in tests if earned[test.grade_id] < (test.points or 0)]
         lines = lines or [f"The test `{name}` failed." for name in failed]
         lines = remarks.repairs if remarks.is_missing else lines
         yield {
@@ -81,13 +82,13 @@ def scored(
 
 
 def as_shown(cell: Cell) -> Cell:
-    """With only the outputs that its student may see."""
+    """Return the cell with only the outputs that its student may see."""
     safe = cell["metadata"].get("logitlab", {})
     return cell | ({"outputs": safe["outputs"]} if "outputs" in safe else {})
 
 
 def written(name: str, cells: list[Cell], html: str) -> Results:
-    """A copy for Gradescope's own rubric."""
+    """Copy a written answer into the results, to be marked with Gradescope's own rubric."""
     if len(html) > _MAX_COPY:
         html = _PICTURE.sub("<b>[This picture is too large to copy. Open the notebook.]</b>", html)
     if any(cell["cell_type"] == "code" and not cell["outputs"] for cell in cells):

@@ -28,7 +28,7 @@ _unpack("{packed}")"""
 
 
 def handouts(assignment: Assignment, release: Mapping[str, bytes]) -> dict[str, bytes]:
-    """There are no stand-alone notebooks if the other files are too large to carry."""
+    """Make the zip and, unless the other files are too large to carry, stand-alone notebooks."""
     name = assignment.name
     found = {f"{name}.zip": zipped({f"{name}/{file}": data for file, data in release.items()})}
     others = assignment.without_notebooks(release)
@@ -36,13 +36,14 @@ def handouts(assignment: Assignment, release: Mapping[str, bytes]) -> dict[str, 
     if len(packed) <= MAX_CARRIED:
         text = base64.b64encode(packed).decode()
         code = _UNPACK.format(heading=FILES_CELL, editable=assignment.editable, packed=text)
-        for file in (file for file in release if file not in others):
-            found[file] = _with_first_cell(release[file], code) if others else release[file]
+        for file, data in release.items():
+            if file not in others:
+                found[file] = _with_first_cell(data, code) if others else data
     return found
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
-    """The same bytes for the same files. A file that starts with `#!` can be run."""
+    """Zip files, giving the same bytes each time. A file that starts with `#!` is executable."""
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, data in sorted(files.items()):
             info = zipfile.ZipInfo(name)
@@ -52,7 +53,7 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def _with_first_cell(content: bytes, code: str) -> bytes:
-    """Both JupyterLab and Colab show it folded. It follows a title, if there is one."""
+    """Insert code below any title, in a cell that JupyterLab and Colab show folded."""
     notebook = json.loads(content)
     metadata = {"jupyter": {"source_hidden": True}, "cellView": "form"}
     cell: Cell = {"cell_type": "code", "execution_count": None, "outputs": [], "metadata": metadata}

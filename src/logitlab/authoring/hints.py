@@ -8,29 +8,27 @@ from logitlab.model.results import CheckedMistake
 HINTS_FILE = "hints.json"
 
 
-def unseen_mistakes(name: str, rehearsal: list[CheckedMistake]) -> list[str]:
-    """A warning for the known mistakes that pass every visible check.
+def unseen_mistakes(name: str, checked: list[CheckedMistake]) -> list[str]:
+    """Warn of the known mistakes that pass every visible check.
 
     It is an error where the checks report their results, since they are then meant to teach.
     """
-    missed = [f"`{r.question}`: {r.mistake}" for r in rehearsal if not r.is_caught]
+    missed = [f"`{each.question}`: {each.mistake}" for each in checked if not each.is_caught]
     if not missed:
         return []
     text = f"In {name}, no visible check fails on {'; '.join(dict.fromkeys(missed))}."
-    if any(rehearsed.results for rehearsed in rehearsal):
+    if any(each.results for each in checked):
         raise LogitlabError(f"{text} Add one that does, so that a student finds out in time.")
     return [text]
 
 
-def hints_file(rehearsal: list[CheckedMistake], with_mistakes: bool) -> dict[str, bytes]:
-    """Only what each mistake returns on the visible examples, and its hint."""
+def hints_file(checked: list[CheckedMistake], with_mistakes: bool) -> dict[str, bytes]:
+    """Make the file, which has only each mistake's hint and its results on visible examples."""
     known: dict[str, list[dict[str, object]]] = {}
-    for rehearsed in rehearsal:
-        for label, results in rehearsed.results.items():
-            entry, entries = (
-                {"results": results, "hint": rehearsed.hint},
-                known.setdefault(label, []),
-            )
+    for mistake in checked:
+        for label, results in mistake.results.items():
+            entries = known.setdefault(label, [])
+            entry: dict[str, object] = {"results": results, "hint": mistake.hint}
             if with_mistakes and entry not in entries:
                 entries.append(entry)
     from logitlab.questions.errors import MEANINGS  # Only `build` needs to wait for NumPy.

@@ -18,7 +18,7 @@ _DELIMITER = re.compile(
     r"(?im)^\W*(begin|end)[\s_-]*(solutions?|hidden[\s_-]*tests?|mark[\s_-]*scheme)\W*$"
 )
 _HEADING = re.compile(r"(?m)^[ \t]*(?:#+|=+) *([A-Z ]{8,24}) *=*$")
-_MARKS = ("BEGIN SOLUTION", "BEGIN HIDDEN TESTS", "BEGIN MARK SCHEME")
+_OPENINGS = ("BEGIN SOLUTION", "BEGIN HIDDEN TESTS", "BEGIN MARK SCHEME")
 _NEAR = 88
 _IMPORT = re.compile(r"(?m)^\s*(import|from \S+ import) .*$")
 
@@ -33,8 +33,8 @@ def leak_warnings(assignment: Assignment) -> list[str]:
     for name, data in assignment.support.items():
         text = data.decode(errors="replace")
         _require_no_delimiter(f"{folder}/{name}", text)
-        for what in _found(secrets, text):
-            raise _refusal(f"{folder}/{name}", what)
+        if leaked := _found(secrets, text):
+            raise _refusal(f"{folder}/{name}", leaked[0])
     for template in assignment.templates:
         place = f"{folder}/{template.name}.ipynb"
         for cell in template.cells:
@@ -53,7 +53,7 @@ def _refusal(place: str, what: str) -> LogitlabError:
 
 
 def _require_no_delimiter(place: str, text: str) -> None:
-    misspelt = (m for m in _HEADING.finditer(text) if _is_like_a_mark(m[1]))
+    misspelt = (m for m in _HEADING.finditer(text) if _is_like_a_delimiter(m[1]))
     if match := _DELIMITER.search(text) or next(misspelt, None):
         raise LogitlabError(
             f"{place} would be released with {match[0].strip()!r} in it. nbgrader removes "
@@ -61,8 +61,8 @@ def _require_no_delimiter(place: str, text: str) -> None:
         )
 
 
-def _is_like_a_mark(words: str) -> bool:
-    return any(fuzz.ratio(words, mark) >= _NEAR for mark in _MARKS)
+def _is_like_a_delimiter(words: str) -> bool:
+    return any(fuzz.ratio(words, opening) >= _NEAR for opening in _OPENINGS)
 
 
 def _found(secrets: dict[str, str], text: str) -> list[str]:

@@ -71,9 +71,12 @@ Place = tuple[ast.AST, str, int | None]
 
 def _children(node: ast.AST) -> Iterator[tuple[Place, ast.AST]]:
     for field, value in ast.iter_fields(node):
-        for index, child in enumerate(value) if isinstance(value, list) else [(None, value)]:
-            if isinstance(child, ast.AST):
-                yield (node, field, index), child
+        if isinstance(value, ast.AST):
+            yield (node, field, None), value
+        elif isinstance(value, list):
+            for index, child in enumerate(value):
+                if isinstance(child, ast.AST):
+                    yield (node, field, index), child
 
 
 def _put(holder: ast.AST, field: str, index: int | None, new: Any) -> Any:
@@ -86,13 +89,11 @@ def _put(holder: ast.AST, field: str, index: int | None, new: Any) -> Any:
 
 
 def _changes(scope: ast.AST, statement: ast.stmt) -> Iterator[tuple[ast.AST, str, int | None, Any]]:
-    names = {n.arg for n in ast.walk(scope) if isinstance(n, ast.arg) and n.arg != "self"}
-    names |= {
-        n.id
-        for n in ast.walk(scope)
-        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store) and n.lineno <= statement.lineno
-    }
-    for node in ast.walk(scope):
+    nodes = list(ast.walk(scope))
+    names = {node.arg for node in nodes if isinstance(node, ast.arg) and node.arg != "self"}
+    stored = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+    names |= {node.id for node in stored if node.lineno <= statement.lineno}
+    for node in nodes:
         yield from ((*place, ast.Pass()) for place, child in _children(node) if child is statement)
     pending: list[ast.AST] = [statement]
     while pending:
@@ -128,9 +129,11 @@ def _variants(node: ast.AST, names: list[str]) -> Iterator[ast.AST]:
             if not isinstance(operator, ast.Add | ast.Mult | ast.BitAnd | ast.BitOr):
                 yield ast.BinOp(right, operator, left)
         case ast.Attribute(value=value, attr=name, ctx=ast.Load()):
-            yield from [value] if name == "T" else []
-            for family in (family for family in _FAMILIES if name in family):
-                yield from (ast.Attribute(value, other, ast.Load()) for other in family)
+            if name == "T":
+                yield value
+            for family in _FAMILIES:
+                if name in family:
+                    yield from (ast.Attribute(value, other, ast.Load()) for other in family)
         case ast.Slice(lower=lower, upper=upper):
             yield from (ast.Slice(), ast.Slice(upper, lower), ast.Slice(lower, ast.Constant(-1)))
         case ast.Call(func=function, args=arguments, keywords=keywords):

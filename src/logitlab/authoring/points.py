@@ -11,11 +11,10 @@ _ROW = re.compile(r"(\| *`(.+?)` *\|(?:.*\|)?) *[\d.]* *\|")
 
 
 def follow_points(cells: list[Cell]) -> None:
-    """In the table of questions, and each number before a note like `<!-- points: cost -->`."""
+    """Update the table of questions, and each number before a note like `<!-- points: cost -->`."""
     template = Template("", tuple(SourceCell(cell, "", "") for cell in cells), {})
-    questions = {
-        q: sum(s.points or 0 for s in originals) for q, originals in template.questions.items()
-    }
+    by_question = template.questions.items()
+    questions = {name: sum(cell.points or 0 for cell in its) for name, its in by_question}
     points = {original.grade_id: original.points or 0 for original in template.scored} | questions
 
     def stated(match: re.Match[str]) -> str:

@@ -20,7 +20,7 @@ _HEADING = "# The value of quote {}\n"
 @dataclass
 class _Quote:
     position: int
-    """Of the cell before which it is worked out."""
+    """The position of the cell before which the expression is worked out."""
     place: str
     text: str
     expression: str
@@ -33,7 +33,9 @@ def without_notes(text: str) -> str:
 def _quotes(template: Template) -> Iterator[_Quote]:
     cells = template.cells
     for number, cell in enumerate(cells):
-        for text, expression in [] if cell.is_code else _QUOTE.findall(cell.key):
+        if cell.is_code:
+            continue
+        for text, expression in _QUOTE.findall(cell.key):
             later = range(number + 1, len(cells))
             ends = (n for n in later if cells[n - 1].is_code and not cells[n].is_code)
             hidden = (n for n in later if cells[n].is_hidden)
@@ -83,7 +85,7 @@ def _problem(text: str, cell: Cell) -> str:
 
 
 def _holds(quoted: re.Match[str], value: float) -> bool:
-    """A whole number that is no percentage is taken to be exact."""
+    """Whether the value rounds to the quote. A whole number that is no percentage must be exact."""
     unit = 10 ** -len(quoted[2] or "") if quoted[2] or quoted[3] else 1e-3
     stated = float(quoted[1].replace("−", "-"))
     return abs(value * (100 if quoted[3] else 1) - stated) <= 0.501 * unit

@@ -16,7 +16,7 @@ from logitlab.model.results import NOT_ANSWERED
 _WITH_MISTAKES = (1, 4, 7)
 _UNFINISHED = 9
 _WITH_OWN_PLOT = 5
-"""Positions in each run of ten students, so that any class has the same mix."""
+"""These are positions in each run of ten students, so that any class has the same mix."""
 
 
 @dataclass(frozen=True)
@@ -76,20 +76,14 @@ class Catalogue:
         return source.replace(entry["old"], entry["new"])
 
     def _tests_of(self, cell: str) -> list[str]:
-        """Its own question's tests or, for a class, those of the questions with no cell."""
+        """List an answer's tests: its own question's or, for a class, those of its methods."""
         questions = self.template.questions
         names = [cell] if cell in questions else questions.keys() - self.template.key.keys()
-        return [
-            original.grade_id
-            for name in sorted(names)
-            for original in questions[name]
-            if original.points
-        ]
+        cells = [original for name in sorted(names) for original in questions[name]]
+        return [original.grade_id for original in cells if original.points]
 
     def unanswered(self, cell: str) -> Answer:
-        stub = next(
-            original.released for original in self.template.cells if original.grade_id == cell
-        )
+        stub = self.template.by_grade_id[cell].released
         return Answer(cell, "left blank", stub, NOT_ANSWERED, tuple(self._tests_of(cell)))
 
     def make_class(self, size: int, seed: int) -> Iterator[Sample]:
@@ -103,12 +97,11 @@ class Catalogue:
         cells = list(self.answers)
         wrong = rng.sample(cells, rng.choice([1, 1, 2])) if position in _WITH_MISTAKES else []
         blank = cells[rng.randrange(len(cells)) :] if position == _UNFINISHED else []
-        return [
-            self.unanswered(cell)
-            if cell in blank
-            else rng.choice([a for a in answers if (a.mistake is not None) == (cell in wrong)])
-            for cell, answers in self.answers.items()
-        ]
+        chosen = []
+        for cell, answers in self.answers.items():
+            fitting = [each for each in answers if (each.mistake is not None) == (cell in wrong)]
+            chosen.append(self.unanswered(cell) if cell in blank else rng.choice(fitting))
+        return chosen
 
     def _notebook(self, rng: random.Random, number: int, sample: Sample) -> bytes:
         sources = {answer.cell: answer.source for answer in sample.answers}
@@ -118,9 +111,7 @@ class Catalogue:
         extra = [f"# Synthetic student {number}\n{rng.choice(self._scratch).strip()}"]
         if number % 10 == _WITH_OWN_PLOT:
             extra.append(rng.choice(self._plots).strip())
-        last = max(
-            i for i, original in enumerate(self.template.cells) if original.grade_id in self.answers
-        )
+        last = max(i for i, cell in enumerate(self.template.cells) if cell.grade_id in self.answers)
         notebook["cells"][last + 1 : last + 1] = [
             {
                 "cell_type": "code",
@@ -136,7 +127,7 @@ class Catalogue:
 
 
 def _composed(rng: random.Random, choices: list[Any]) -> str:
-    """One of these texts or, given lists, one sentence from each."""
+    """Choose one of these texts or, given lists, join one sentence from each."""
     groups = choices if isinstance(choices[0], list) else [choices]
     return " ".join(filter(None, map(rng.choice, groups)))
 

@@ -16,16 +16,12 @@ _IN_CODE = re.compile(rf"(?im)^[ \t]*#\W*{_SCHEME}.*(\n[ \t]*(#.*|$))*\n?")
 
 
 def without_hidden_tests(assignment: Assignment) -> Assignment:
-    """So that the key's outputs come from a process that has met none."""
+    """Remove the hidden tests, so that the key's outputs come from a process that has met none."""
 
     def shown(cell: SourceCell) -> SourceCell:
         key = _solution(cell) if cell.role is Role.ANSWER else cell.released
-        return replace(
-            cell,
-            stored={**cell.stored, "source": cell.released},
-            key=key,
-            is_judged=False,
-        )
+        stored = {**cell.stored, "source": cell.released}
+        return replace(cell, stored=stored, key=key, is_judged=False)
 
     templates = (replace(t, cells=tuple(map(shown, t.cells))) for t in assignment.templates)
     return replace(assignment, templates=tuple(templates))
@@ -38,7 +34,7 @@ def _solution(cell: SourceCell) -> str:
 
 
 def solved_cells(template: Template, graded: Notebook, source: Notebook) -> list[Cell]:
-    """With the pictures of the model answers, which only the source notebook has."""
+    """List the cells to show, with the model answers' pictures, which only the source has."""
     pictures = {grade_id(cell): cell.get("attachments", {}) for cell in source["cells"]}
     cells = []
     for cell in student_cells(template, graded):

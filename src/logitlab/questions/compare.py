@@ -110,7 +110,7 @@ def _compare_whole(actual: Any, expected: Any, atol: float) -> None:
 
 
 def _are_sequences(actual: Any, expected: Any) -> bool:
-    """Names, say, may come as a list, an array, a Series or an Index."""
+    """Whether both are flat sequences. Names may come as a list, an array, a Series or an Index."""
     return all(isinstance(v, list) or getattr(v, "ndim", 0) == 1 for v in (actual, expected))
 
 

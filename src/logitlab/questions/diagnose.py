@@ -31,7 +31,7 @@ _NEVER_A_KNOWN_MISTAKE = (NameError, SyntaxError, ImportError, NotImplementedErr
 
 
 def diagnose(question: Question, results: list[Result], retry: Retry) -> Diagnosis:
-    """With no name, it gives the plain facts."""
+    """Name the mistake behind wrong results or, if none fits, state the plain facts."""
     name, faults = question.name, list(map(question.fault, results, question.expected))
     if all(isinstance(result.error, NotImplementedError) for result in results):
         hint = f"`{name}` still raises `NotImplementedError`. Replace that line with your answer."
@@ -70,7 +70,7 @@ def _loses_fractions(question: Question, results: list[Result]) -> Diagnosis | N
 
 
 def _behaves_like(question: Question, results: list[Result], known: list[Result]) -> bool:
-    """Two answers that fail on just the same cases are alike. Two that always fail may not be."""
+    """Whether the results match a known mistake's. If it always raises, the errors must match."""
     if any(isinstance(result.error, _NEVER_A_KNOWN_MISTAKE) for result in results):
         return False
     if all(result.error for result in known):
@@ -98,12 +98,8 @@ def _does_no_work(question: Question, results: list[Result], retry: Retry) -> Di
             return Diagnosis("always zero", f"`{name}` returns only zeros, on every case tried.")
         return None
     is_finite = numbers[0] is None or np.isfinite(numbers[0]).all()
-    if (
-        question.is_plain_call
-        and is_finite
-        and all_alike(results)
-        and not all_alike(question.expected)
-    ):
+    is_constant = question.is_plain_call and is_finite and all_alike(results)
+    if is_constant and not all_alike(question.expected):
         hint = (
             f"`{name}` returns the same thing, or very nearly, whatever it is given. Compute it "
             "from the arguments."
@@ -115,7 +111,7 @@ def _does_no_work(question: Question, results: list[Result], retry: Retry) -> Di
 def _needs_one_size(
     question: Question, faults: list[Fault | None], retry: Retry
 ) -> Diagnosis | None:
-    """Wrong cases must come right at the suspected size, and right ones go wrong at another."""
+    """Detect a fixed size: wrong cases come right at that size, and right ones fail at another."""
     passed = [position for position, fault in enumerate(faults) if not fault]
     for size in sizes_of(question.cases):
         suspects = {size.values[position] for position in passed}
@@ -142,15 +138,14 @@ def _verdicts(question: Question, size: Size, wanted: dict[int, int], retry: Ret
     solved = [(case, question.attempt(question.key, case)) for case in cases]
     solved = [(case, expected) for case, expected in solved if not expected.error]
     results = retry([case for case, _ in solved])
-    return [
-        not question.fault(r, expected) for r, (_, expected) in zip(results, solved, strict=False)
-    ]
+    pairs = zip(results, solved, strict=False)
+    return [not question.fault(result, expected) for result, (_, expected) in pairs]
 
 
 def _ignores_an_argument(
     question: Question, results: list[Result], retry: Retry
 ) -> Diagnosis | None:
-    """Changing it must change the key's result on several cases, and never the answer's."""
+    """Detect an argument that changes the key's result on several cases, and never the answer's."""
     if not question.is_plain_call or any(result.error for result in results):
         return None
     for name in question.cases[0]:

@@ -50,15 +50,17 @@ def show(value: Any, depth: int = 0, limit: int = _MAX_NUMBERS) -> str:
 def error_text(error: Exception, in_full: bool = False) -> str:
     kind, _, message, frames = describe(error)
     lines = [f"{kind}: {message if in_full else message[:300]}".rstrip(": ")]
-    for where, line, text in frames if in_full else frames[-1:]:
-        lines.append(f"at line {line}{'' if where == '<module>' else f', in {where}'}: {text}")
+    shown = frames if in_full else frames[-1:]
+    for where, line, text in shown:
+        function = "" if where == "<module>" else f", in {where}"
+        lines.append(f"at line {line}{function}: {text}")
     return "\n".join(lines)
 
 
 def example_text(
     question: Question, case: Case, expected: Result, actual: Result | None, in_full: bool = False
 ) -> str:
-    """With no `actual`, the answer could not be run. `in_full` is for staff."""
+    """Describe one case. `actual` is None if the answer could not run. `in_full` is for staff."""
     shown = functools.partial(show, limit=_MAX_FOR_STAFF if in_full else _MAX_NUMBERS)
     lines = [f"{question.describe}:"] if question.describe else []
     lines += [f"{name} = {shown(value)}" for name, value in case.items()]

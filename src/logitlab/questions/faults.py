@@ -4,7 +4,7 @@ import enum
 
 
 class Fault(enum.StrEnum):
-    """In the order in which they are looked for."""
+    """The kinds of wrong result, in the order in which they are looked for."""
 
     RAISED = "raised"
     TYPE = "type"

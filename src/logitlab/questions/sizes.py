@@ -18,7 +18,7 @@ class Size:
 
     words: str
     values: list[int]
-    """In each case."""
+    """The value that the size has in each case."""
     axes: list[tuple[str, int]]
 
     def changed(self, case: Case, by: int) -> Case:
@@ -66,9 +66,8 @@ def other_value(value: Any) -> Any:
         return None
     else:
         is_kept = (array == 1).all(axis=0) & (array.ndim == 2)
-        other = np.where(
-            is_kept, array, -2 * array + np.arange(array.size).reshape(array.shape) % 3
-        )
+        offsets = np.arange(array.size).reshape(array.shape) % 3
+        other = np.where(is_kept, array, -2 * array + offsets)
     return other.tolist() if isinstance(value, list) else other
 
 

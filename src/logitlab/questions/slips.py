@@ -38,7 +38,7 @@ def find_slips(question: Question, results: list[Result]) -> Diagnosis | None:
 
 
 class _Numbers:
-    """Goes between results and vectors."""
+    """Converts between a list of results and one vector of all their numbers."""
 
     def __init__(self, question: Question) -> None:
         self._expected = [result.value for result in question.expected]
@@ -47,24 +47,23 @@ class _Numbers:
         self.key = self.flat(question.expected)
 
     def flat(self, results: list[Result]) -> Vector | None:
-        """None unless every result is made of finite numbers, as many as the key's."""
-        submitted_cells = []
+        """Join results into a vector, or return None unless all are finite and the right size."""
+        arrays = []
         for result, expected, counts in zip(results, self._expected, self.counts, strict=True):
             is_split = isinstance(expected, tuple) and isinstance(result.value, tuple | list)
             parts = [as_numbers(part) for part in (result.value if is_split else [result.value])]
             if result.error or [None if p is None else p.size for p in parts] != counts:
                 return None
-            submitted_cells += [part.ravel() for part in parts]
-        vector = np.concatenate(submitted_cells)
+            arrays += [part.ravel() for part in parts]
+        vector = np.concatenate(arrays)
         return vector if np.isfinite(vector).all() else None
 
     def results(self, vector: Vector) -> list[Result]:
-        submitted_cells = iter(
-            np.split(vector, np.cumsum([n for counts in self.counts for n in counts]))
-        )
+        ends = np.cumsum([n for counts in self.counts for n in counts])
+        arrays = iter(np.split(vector, ends))
         found = []
         for expected, shapes in zip(self._expected, self._shapes, strict=True):
-            parts = tuple(next(submitted_cells).reshape(shape) for shape in shapes)
+            parts = tuple(next(arrays).reshape(shape) for shape in shapes)
             found.append(Result(parts if isinstance(expected, tuple) else parts[0]))
         return found
 
@@ -72,7 +71,7 @@ class _Numbers:
         return np.repeat(np.asarray(per_case, float), [sum(counts) for counts in self.counts])
 
     def scale(self, vector: Vector) -> Vector:
-        """For each number, the size of the largest in its case."""
+        """Return, for each number, the size of the largest number in its case."""
         cases = np.split(abs(vector), np.cumsum([sum(counts) for counts in self.counts])[:-1])
         return self.spread([case.max(initial=0) + 1e-6 for case in cases])
 
@@ -94,7 +93,7 @@ class _Search:
         self._known = [(m.diagnosis, vector) for m, vector in known if vector is not None]
 
     def candidates(self) -> Iterator[tuple[Vector, Diagnosis]]:
-        """The simplest first."""
+        """Yield what each possible slip would give, with its diagnosis, the simplest first."""
         for name, term in {"your result": self._key, **self._terms}.items():
             yield from self._scaled(self._key, {name: term})
         for pair in itertools.combinations(self._terms.items(), 2):
@@ -105,13 +104,12 @@ class _Search:
             parts += [(name, term + base - self._key) for name, term in self._terms.items()]
             for name, term in parts:
                 for vector, slip in self._scaled(base, {name: term}):
-                    hint = f"{_TWO} {slip.hint} With that mended, this would remain. {known.hint}"
+                    hint = f"{_TWO} {slip.hint} With that fixed, this would remain. {known.hint}"
                     yield vector, _both(slip, known, hint)
-        # Among labels, two other slips could add up to the same by chance.
-        are_labels = not np.modf(self._key)[0].any()
-        for (one, first), (other, second) in (
-            itertools.combinations(self._known, 2) if not are_labels else ()
-        ):
+        # Among whole numbers, such as labels, two other slips could add up to the same by chance.
+        if not np.modf(self._key)[0].any():
+            return
+        for (one, first), (other, second) in itertools.combinations(self._known, 2):
             hint = f"{_TWO} Alone, one would get this hint: {one.hint} And the other: {other.hint}"
             yield first + second - self._key, _both(one, other, hint)
 
@@ -130,10 +128,8 @@ class _Search:
                 words = [self._factor_words[number] for number in batch[fit]]
                 slips = list(map(self._slip, terms, constants[fit], words))
                 hint = " ".join([_TWO] * (len(slips) - 1) + [slip.hint for slip in slips])
-                yield (
-                    rest + columns[fit] @ constants[fit],
-                    _both(slips[0], slips[1], hint) if slips[1:] else slips[0],
-                )
+                diagnosis = _both(slips[0], slips[1], hint) if slips[1:] else slips[0]
+                yield rest + columns[fit] @ constants[fit], diagnosis
 
     def _slip(self, term: str, constant: float, words: list[str]) -> Diagnosis:
         subject = term[0].upper() + term[1:]
@@ -160,7 +156,7 @@ def _constant_in_words(constant: float) -> list[str]:
 
 
 def _factors(question: Question, numbers: _Numbers) -> Iterator[tuple[Vector, list[str]]]:
-    """Each product of sizes, as a vector and in words."""
+    """Yield each product of the cases' sizes, as a vector and in words."""
     sizes = [size for size in sizes_of(question.cases) if all(size.values)][:3]
     choices = itertools.product((0, 1, -1, 2, -2), repeat=len(sizes))
     for powers in sorted(choices, key=lambda powers: sum(map(abs, powers))):

@@ -34,7 +34,7 @@ def dense(value: Any) -> Any:
 
 
 def compare_tables(actual: Any, expected: Any, numbers: Compare, any_order: bool) -> None:
-    """Columns go by name. Row labels count unless the key's are only row numbers."""
+    """Compare columns by name, and row labels too unless the key's are only row numbers."""
     import pandas as pd
 
     has_labels = any(expected.index.names) or expected.index.dtype.kind not in "iu"
@@ -74,9 +74,10 @@ def _columns(table: Any, has_labels: bool, any_order: bool) -> list[tuple[str, A
 
     levels = range(table.index.nlevels if has_labels else 0)
     found = [("the row labels", table.index.get_level_values(level)) for level in levels]
-    found += (
-        [(f"the column {n!r}", c) for n, c in table.items()] if is_frame(table) else [("", table)]
-    )
+    if is_frame(table):
+        found += [(f"the column {name!r}", column) for name, column in table.items()]
+    else:
+        found.append(("", table))
     found = [(name, pd.Series(column.array)) for name, column in found]
     if any_order and found:
         order = np.lexsort([_sort_key(column) for _, column in reversed(found)])
@@ -102,7 +103,7 @@ def _compare_column(actual: Any, expected: Any, numbers: Compare) -> None:
 
 
 def compare_sparse(actual: Any, expected: Any, numbers: Compare) -> None:
-    """Any sparse format will do, and so will a dense array."""
+    """Compare with a sparse matrix, accepting any sparse format or a dense array."""
     if not (is_sparse(actual) or isinstance(actual, np.ndarray)):
         raise Mismatch(Fault.TYPE)
     if actual.shape != expected.shape:

@@ -96,7 +96,7 @@ def render_report(
 
 
 def _attention(standing: Standing, parts: list[Part]) -> list[tuple[str, Part | None]]:
-    """Each reason to look at a submission, with the part that it is about."""
+    """List each reason to look at a submission, with the part that it is about."""
     notes: dict[str, Part | None] = {}
     for part in parts:
         marks = standing.marks.get(part.template.name, {})

@@ -94,7 +94,7 @@ class Directory:
         return sorted(self._by_key.get(key, ()))
 
     def groups(self) -> dict[str, list[str]]:
-        """For each student who shares this assignment with others, all who share it."""
+        """Map each student who shares this assignment with others to all who share it."""
         found: dict[str, set[str]] = {}
         for key, owners in self._by_key.items():
             if len(owners) > 1 and kind_of(key).endswith(self.kind("")):

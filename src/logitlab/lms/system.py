@@ -53,7 +53,7 @@ class Download:
 
 @dataclass(frozen=True)
 class Names:
-    """What the course calls things."""
+    """The names of the course's assignments, and of this assignment's notebooks."""
 
     assignments: list[str]
     """All of the course's assignments, with the one that is being imported first."""
@@ -97,9 +97,9 @@ class Feedback:
 class System(Protocol):
     NAME: str
     DOWNLOAD: str
-    """What to call its download."""
+    """How messages refer to this system's download, such as "a Canvas download"."""
     LATE_NOTE: str
-    """What to tell a student whose work it flagged as late, with no time."""
+    """The sentence for a student whose work the system marked late without giving a time."""
 
     def is_download(self, files: list[ArchiveFile]) -> bool: ...
 

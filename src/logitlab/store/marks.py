@@ -170,7 +170,7 @@ class Marks:
         return [(row.who, row.at, row.what) for row in db.execute(query.order_by(sql.desc("id")))]
 
     def earlier(self, db: Connection, sheet_id: str) -> Marking | None:
-        """What was last given to an answer that the present one has replaced."""
+        """Return the last marking of an answer that the student has since replaced."""
         key = {"sheet_id": sheet_id, "cell_id": self.cell_id}
         query = sql.select(t.earlier_mark).filter_by(**key).order_by(sql.desc("position"))
         if not (row := db.execute(query).first()) or row.manual_score is None:

@@ -19,7 +19,7 @@ class History:
     former_names: list[str] = field(default_factory=list)
     added_late: bool = False
     clues: list[str] = field(default_factory=list)
-    """What a cell can be known by after its grade id has changed."""
+    """Texts by which a cell can be recognised after its grade id has changed."""
     files: list[str] = field(default_factory=list)
     """A hash of each version of each file that has been handed out with a notebook."""
 

@@ -51,7 +51,7 @@ def save_penalties(db: Connection, penalties: list[Penalty]) -> None:
 
 
 def without_answers(db: Connection, assignment_id: str) -> list[tuple[str, str, str]]:
-    """Each student, submission id and notebook that stock nbgrader or an older logitlab graded."""
+    """List (student, submission id, notebook) for each that was graded with no answer hashes."""
     query = sql.select(t.submission.c.student_id, t.submission.c.id, t.notebook.c.name)
     query = query.select_from(t.submitted_notebook).join(t.submission)
     query = query.join(t.notebook, _OF_NOTEBOOK)
@@ -150,7 +150,7 @@ class NotebookRows:
 
 
 def _note(is_blank: bool, earlier: dict[str, dict[str, Any]]) -> str | None:
-    """What the formgrader shows in an empty comment box."""
+    """Write the note that the formgrader shows in an empty comment box."""
     notes = ["No response."] if is_blank else []
     if earlier:
         row = list(earlier.values())[-1]

@@ -20,7 +20,7 @@ def scored_cells(notebook: Notebook) -> dict[str, NotebookNode]:
 
 
 def scores_of(notebook: Notebook) -> dict[str, float | None]:
-    """Each cell's score; None where a person has to mark it."""
+    """Return each cell's score, or None for a cell that a person has to mark."""
     return {
         name: utils.determine_grade(cell)[0] if utils.is_grade(cell) else None
         for name, cell in scored_cells(notebook).items()

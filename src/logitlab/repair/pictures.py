@@ -12,19 +12,19 @@ from logitlab.repair.reading import SubmittedCell
 
 _MAX_BYTES = 20 << 20
 _PICTURE = re.compile(
-    r"""!\[[^\[\]\n]*\]\( *<?([^()<>"\n]+?)>?(?: +"[^"\n]*")? *\)"""
-    r"""|<img\b[^<>]*?\bsrc=["']([^"'<>]+)["'][^<>]*>""",
+    r"""!\[[^\[\]\n]*\]\( *+<?([^()<>"\n]++)>? *+(?:"[^"\n]*" *)?\)"""
+    r"""|<img\b(?>[^<>]*?\bsrc=["']([^"'<>]+)["'])[^<>]*>""",
     re.IGNORECASE,
 )
 
 
 def attach_pictures(cell: SubmittedCell, folder: str, files: Mapping[str, bytes]) -> None:
-    """`folder` is the notebook's, among the student's `files`."""
+    """Attach the pictures that a cell shows. `folder` is where its notebook is among `files`."""
     room = _MAX_BYTES
 
     def attach(match: re.Match[str]) -> str:
         nonlocal room
-        address = match[1] or match[2]
+        address = (match[1] or match[2]).strip()
         if address.startswith("attachment:"):
             return match[0] if match[1] else f"![picture]({address})"
         bundle = inert.images(_bundle(address, folder, files) if room > 0 else {})
@@ -36,6 +36,14 @@ def attach_pictures(cell: SubmittedCell, folder: str, files: Mapping[str, bytes]
         return f"![picture](attachment:{name})"
 
     cell.source = _PICTURE.sub(attach, cell.source)
+
+
+def move_attachments(cells: list[SubmittedCell], home: SubmittedCell) -> None:
+    """Give `home` the attachments of other cells, renaming those of a cell whose names clash."""
+    for number, cell in enumerate(cells, start=2):
+        prefix = f"part-{number}-" if cell.attachments.keys() & home.attachments.keys() else ""
+        home.attachments |= {prefix + name: bundle for name, bundle in cell.attachments.items()}
+        cell.source = re.sub(r"attachment:(?=\S)", f"attachment:{prefix}", cell.source)
 
 
 def _bundle(address: str, folder: str, files: Mapping[str, bytes]) -> dict[str, str]:

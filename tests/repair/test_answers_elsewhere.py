@@ -2,12 +2,17 @@
 
 import base64
 import io
+import re
 
 import pytest
 from matplotlib.figure import Figure
-from support import RIGHT, cell, position, remarks, scores
+from support import RIGHT, cell, position, remarks, scores, total
 
-from logitlab.pysource import parsing
+from logitlab.pysource.parsing import parse
+from logitlab.repair.elsewhere import doubts_in_notebook
+from logitlab.repair.identify import identify
+from logitlab.repair.placing import place
+from logitlab.repair.reading import MAX_CELLS, SubmittedCell
 
 SENTENCE = "Outliers pull the mean towards them, but they do not move the median."
 
@@ -45,12 +50,42 @@ def test_pictures_and_code_in_a_written_answer_are_shown(room):
     assert "<code>h&lt;threshold</code>" in room.page("a")
 
 
-def test_pasted_octave_is_read_in_linear_time(monkeypatch):
-    read, real = [], parsing._tree
-    monkeypatch.setattr(parsing, "_tree", lambda text: read.append(len(text)) or real(text))
-    for count in (200, 800):
-        lines = [f"% step {n}\nJ{n} = (1/m) * sum(-y .* log(h));" for n in range(count)]
-        source = "\n".join([*lines, "def kept():\n    return 1"])
-        read.clear()
-        assert parsing.parse(source).body[-1].name == "kept"
-        assert sum(read) < 10 * len(source)
+def test_a_written_answer_in_two_cells_keeps_both_pictures_of_one_name(small):
+    notebook = small.template.filled_in(RIGHT)
+    where = position(notebook, "why")
+    pictures = [base64.b64encode(b"\x89PNG\r\n\x1a\n" + end).decode() for end in (b"1", b"2")]
+    notebook["cells"][where : where + 1] = [
+        cell("![plot](attachment:image.png)", kind="markdown")
+        | {"attachments": {"image.png": {"image/png": picture}}}
+        for picture in pictures
+    ]
+    graded = small.grade(notebook).notebooks[0].notebook
+    answer = graded["cells"][position(graded, "why")]
+    shown = re.findall(r"attachment:(.+)\)", answer["source"])
+    assert [answer["attachments"][name]["image/png"] for name in shown] == pictures
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "import functools\n!ls\n@functools.lru_cache(\n    2\n)\ndef double(x):\n    return 2 * x",
+        "%matplotlib inline\rdef double(x):\r    return 2 * x",
+        "def double(x):\n    return 2 * x" + " + 0" * 600,
+    ],
+    ids=["decorator", "carriage-returns", "long-sum"],
+)
+def test_an_answer_is_found_however_it_is_laid_out(small, answer):
+    assert total(small.answer({"double": answer})) == 10
+
+
+def test_an_answer_that_is_too_deep_to_compile_costs_no_other(small):
+    answer = "def double(x):\n    return 2 * x" + " + 0" * 1200
+    assert scores(small.answer({"double": answer}))["mean-hidden"] == 6
+
+
+def test_each_cell_of_the_longest_notebook_is_parsed_once(small):
+    cells = [SubmittedCell(f"J{n} = sum(y .* h)") for n in range(MAX_CELLS)]
+    before = parse.cache_info().misses
+    placement = place(small.template, identify(small.template, cells, []), [])
+    doubts_in_notebook(placement, set())
+    assert MAX_CELLS <= parse.cache_info().misses - before < MAX_CELLS + 20

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from logitlab.model.assignment import Role, SourceCell, Template
-from logitlab.pysource.names import binds, definitions, is_stub, needs
+from logitlab.pysource.names import binds, definitions, is_stub, needs, strings_in
 from logitlab.pysource.parsing import parse
 from logitlab.repair.placing import Placement, real_definitions
 from logitlab.repair.reading import SubmittedCell
@@ -13,15 +13,19 @@ from logitlab.repair.reading import SubmittedCell
 _DOCUMENT = re.compile(
     r"(?i)\.(pdf|docx?|odt|rtf|pages|txt|md|tex|html?|png|jpe?g|heic|zip|rar|7z)$"
 )
-_SENTENCE = re.compile(r"(?:[^\W\d_]{2,}[,.;:]? ){6}")
+_SENTENCE = re.compile(r"(?<![^\W\d_])(?:[^\W\d_]{2,}+[,.;:]? ){6}")
 
 
 def doubts_in_notebook(placement: Placement, present: set[int]) -> dict[str, str]:
-    """`present` has the position of each slot that the student's file had a cell for."""
+    """Return the cells that a marker must look at, each with any reason to give the student.
+
+    `present` has the index of each of the instructor's cells that the student's file held.
+    """
     template, doubts = placement.template, dict[str, str]()
-    has_stray_text = any(map(_has_prose, placement.extras()))
-    for index, original in _blank_answers(placement):
-        if has_stray_text and original.points:
+    for index, original in enumerate(template.cells):
+        if original.role is not Role.ANSWER or index in placement.homes:
+            continue
+        if original.points and any(map(_has_prose, placement.extras())):
             doubts[original.grade_id] = ""
         if original.added_late and index not in present:
             reason = (
@@ -36,39 +40,39 @@ def doubts_in_notebook(placement: Placement, present: set[int]) -> dict[str, str
 
 
 def _misplaced(placement: Placement) -> Iterator[tuple[SourceCell, str]]:
-    """Functions that seem to be written under another name, and methods outside their class."""
+    """Yield functions that seem to have another name, and methods outside their class."""
     template = placement.template
     code = [cell.source for cell in placement.own if cell.kind == "code"]
-    answered = [
-        p.source for i, p in placement.homes.items() if template.cells[i].role is Role.ANSWER
-    ]
-    in_use = set(template.answer_names).union(*map(needs, answered))
-    in_use.update(*(binds(original.released) for original in template.cells if original.is_code))
-    spare = [
-        s
-        for text in code
-        for n, found in definitions(text).items()
-        if n not in in_use
-        for s in found
-    ]
+    bound = set[str]().union(*map(binds, code))
     for index, original in enumerate(template.cells):
+        if not original.names:
+            continue
         home = placement.homes.get(index)
-        for name, (stub, *_) in definitions(original.released).items() if original.names else ():
-            written = definitions(home.source).get(name, []) if home else []
-            if written and isinstance(stub, ast.ClassDef) and home:
+        source = home.source if home else ""
+        for name, (stub, *_) in definitions(original.released).items():
+            written = definitions(source).get(name, [])
+            if written and isinstance(stub, ast.ClassDef):
                 lost = _methods(stub) - _methods(written[-1])
-                yield from ((original, m) for m in sorted(lost) if f"def {m}(" in home.source)
-            elif home and not any(name in binds(text) for text in code):
-                if parse(home.source).errors or "*" in binds(home.source):
-                    continue
-                if definitions(home.source):
+                yield from ((original, m) for m in sorted(lost) if f"def {m}(" in source)
+            elif home and name not in bound:
+                if definitions(source) and not parse(source).errors and "*" not in binds(source):
                     yield original, name
-            elif (
-                not any(real_definitions(p, name, template) for p in placement.own)
-                and not (home and not written)
-                and any(_arguments(s) == _arguments(stub) and not is_stub(s) for s in spare)
-            ):
-                yield original, name
+            elif written or not home:
+                is_answered = any(real_definitions(cell, name, template) for cell in placement.own)
+                if not is_answered and _arguments(stub) in map(_arguments, _unused(placement)):
+                    yield original, name
+
+
+def _unused(placement: Placement) -> Iterator[ast.stmt]:
+    """Yield the student's definitions that were not asked for or given, and that no answer uses."""
+    originals = placement.template.cells
+    answers = [cell for i, cell in placement.homes.items() if originals[i].role is Role.ANSWER]
+    used = set(placement.template.answer_names)
+    used.update(*(needs(cell.source) for cell in answers if cell.kind == "code"))
+    used.update(*(binds(original.released) for original in originals if original.is_code))
+    for source in (cell.source for cell in placement.own if cell.kind == "code"):
+        for name in definitions(source).keys() - used:
+            yield from (s for s in definitions(source)[name] if not is_stub(s))
 
 
 def _methods(statement: ast.stmt) -> set[str]:
@@ -82,7 +86,7 @@ def _arguments(statement: ast.stmt) -> list[str]:
 def doubts_from_files(
     template: Template, blank: list[SourceCell], files: Mapping[str, bytes]
 ) -> dict[str, str]:
-    """`files` are the student's own, other than notebooks."""
+    """Return the cells whose blank answers may be in one of the student's other files."""
     doubts: dict[str, str] = {}
     is_all_blank = len(blank) == len(template.key)
     for original in blank:
@@ -97,7 +101,7 @@ def doubts_from_files(
 
 
 def depending_on(template: Template, answer: SourceCell) -> list[str]:
-    """The cells with points that mark this answer or mention what it defines."""
+    """Return the cells with points that mark this answer or mention what it defines."""
     found = []
     for original in template.scored:
         question = template.question_of(original.grade_id)
@@ -109,19 +113,13 @@ def depending_on(template: Template, answer: SourceCell) -> list[str]:
     return found
 
 
-def _blank_answers(placement: Placement) -> Iterator[tuple[int, SourceCell]]:
-    for index, original in enumerate(placement.template.cells):
-        if original.role is Role.ANSWER and index not in placement.homes:
-            yield index, original
-
-
 def _has_prose(cell: SubmittedCell) -> bool:
-    """In code, that is a sentence in a comment or in any string but a docstring."""
+    """Return whether a cell is text, or has a sentence in a comment, a string or a broken line."""
     if cell.kind == "markdown":
         return True
-    statements = (s for s in parse(cell.source).body if not hasattr(s, "body"))
-    nodes = (node for statement in statements for node in ast.walk(statement))
-    texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+    parsed = parse(cell.source)
+    texts = strings_in(s for s in parsed.body if not hasattr(s, "body"))  # Docstrings do not count.
     texts.append(" ".join(re.findall(r"(?m)^# *(.*)", cell.source)))
-    texts += [cell.source] if parse(cell.source).errors else []
+    if parsed.errors:
+        texts.append(cell.source)
     return any(_SENTENCE.search(" ".join(text.split()) + " ") for text in texts)

@@ -30,11 +30,11 @@ class SubmittedCell:
     checksum: str = ""
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
     outputs: list[Any] = field(default_factory=list)
-    """As they were handed in, unchecked."""
+    """The outputs are as they were handed in, unchecked."""
 
 
 def read_cells(name: str, content: bytes) -> list[SubmittedCell]:
-    """The cells of a notebook. Raises `NotGraded` with the cause."""
+    """Return the cells of a notebook, or raise `NotGraded` with the cause."""
     if not content.strip():
         raise NotGraded(f"{name} is empty")
     if len(content) > MAX_NOTEBOOK_BYTES:
@@ -60,23 +60,14 @@ def read_cells(name: str, content: bytes) -> list[SubmittedCell]:
         raise NotGraded(f"{name} is not a notebook: it has no list of cells")
     if len(cells) > MAX_CELLS:
         raise NotGraded(f"{name} has {len(cells):,} cells; the limit is {MAX_CELLS:,}")
-    submitted_cells = [_piece(cell) for cell in cells if isinstance(cell, dict)]
-    submitted_cells = [submitted for submitted in submitted_cells if not _only_unpacks(submitted)]
+    submitted = [_read_cell(cell) for cell in cells if isinstance(cell, dict)]
     for what, limit, sizes in (
-        ("code", MAX_CODE_BYTES, (len(p.source) for p in submitted_cells if p.kind == "code")),
-        ("text", MAX_TEXT_BYTES, (len(p.source) for p in submitted_cells)),
+        ("code", MAX_CODE_BYTES, (len(cell.source) for cell in submitted if cell.kind == "code")),
+        ("text", MAX_TEXT_BYTES, (len(cell.source) for cell in submitted)),
     ):
         if sum(sizes) > limit:
             raise NotGraded(f"{name} has more than the limit of {limit // MEGABYTE} MB of {what}")
-    return submitted_cells
-
-
-def _only_unpacks(cell: SubmittedCell) -> bool:
-    """The grader has the files already. Whatever a student wrote around that code is kept."""
-    rest, count = _UNPACKING.subn("", cell.source) if FILES_CELL in cell.source else ("", 0)
-    if count:
-        cell.source, cell.outputs = rest.strip("\n"), []
-    return bool(count) and not rest.strip()
+    return submitted
 
 
 def _cells_of_format_3(notebook: dict[str, Any]) -> list[Any] | None:
@@ -96,22 +87,24 @@ def _mapping(value: Any) -> dict[str, Any]:
 def _text(value: Any) -> str:
     parts = value if isinstance(value, list) else [value]
     text = "".join(part for part in parts if isinstance(part, str))
-    return text.encode(errors="replace").decode().replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")  # Python ends a line at either.
+    return text.encode(errors="replace").decode()
 
 
-def _piece(cell: dict[str, Any]) -> SubmittedCell:
+def _read_cell(cell: dict[str, Any]) -> SubmittedCell:
     metadata = _mapping(cell.get("metadata"))
     options = _mapping(metadata.get("nbgrader"))
-    is_code = cell.get("cell_type") == "code"
-    source = _text(cell.get("source"))
+    # The grader has the files already. Whatever a student wrote around their unpacking is kept.
+    source, unpacks = _UNPACKING.subn("", _text(cell.get("source")))
+    if "\xa0" in source:  # Code pasted from a web page is often indented with no-break spaces.
+        source = _INDENT.sub(lambda indent: " " * len(indent[0]), source)
     return SubmittedCell(
-        # Code pasted from a web page is often indented with no-break spaces.
-        source=_INDENT.sub(lambda m: " " * len(m[0]), source) if "\xa0" in source else source,
-        kind="code" if is_code else "markdown",
+        source=source.strip("\n") if unpacks else source,
+        kind="code" if cell.get("cell_type") == "code" else "markdown",
         grade_id=_text(options.get("grade_id")),
         checksum=_text(options.get("checksum")),
         cell_id=_text(cell.get("id") or metadata.get("id")),
-        outputs=_list(cell.get("outputs"))[:500],
+        outputs=[] if unpacks else _list(cell.get("outputs"))[:500],
         attachments={
             _text(name): inert.images({k: _text(v) for k, v in _mapping(bundle).items()})
             for name, bundle in _mapping(cell.get("attachments")).items()

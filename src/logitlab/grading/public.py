@@ -7,8 +7,8 @@ from logitlab.grading.outputs import Outputs
 from logitlab.grading.plan import Plan
 from logitlab.grading.results import Results
 from logitlab.grading.run import Run, Runner
-from logitlab.model.assignment import Role, has_code
-from logitlab.pysource.names import binds, needs, squeezed
+from logitlab.model.assignment import has_code
+from logitlab.pysource.names import binds, definitions, needs, squeezed
 from logitlab.repair.merged import MergedCell
 
 
@@ -30,12 +30,12 @@ def shown_outputs(
             shown[cell] = scored.outputs[cell]
         elif _failed_openly(cell, scored.outputs[cell]):
             failed.add(cell)
-    examples = [
-        (result.run.judge, add_example)
-        for result in results.values()
-        for add_example in result.outputs.examples
-    ]
-    wanted = failed | (_needed_by_answers(best.cells) if examples else set())
+    examples = [(result, add) for result in results.values() for add in result.outputs.examples]
+    answers = {
+        name for r, _ in examples for name in runner.facts.depends_on.get(r.test.grade_id, ())
+    }
+    is_changed = any(outputs.reply.changes for outputs in scored.outputs.values())
+    wanted = failed | _needed_by(answers, best.cells, is_changed)
     if not (wanted or examples):
         return shown
     end = max((n for n, cell in enumerate(best.cells, start=1) if cell in wanted), default=0)
@@ -43,18 +43,31 @@ def shown_outputs(
     if public_files == scored.plan.files and best is scored.plan:
         plan = replace(plan, shortenings=scored.public_shortenings)
     with runner.run(plan) as public:
-        for judge, add_example in examples:
-            judge.process = public.process
+        for result, add_example in examples:
+            result.run.judge.process = public.process
             add_example()
     return shown | {cell: public.outputs[cell] for cell in failed}
 
 
-def _needed_by_answers(cells: list[MergedCell]) -> set[MergedCell]:
-    """Return the student's cells, and those that set a name which one of them reads."""
+def _needed_by(answers: set[str], cells: list[MergedCell], is_changed: bool) -> set[MergedCell]:
+    """Return the cells that set these answers or a name that they read, however indirectly.
+
+    A variable, or an answer that `is_changed` by a later cell, is as it was tested only at the end.
+    """
     code = [cell for cell in cells if cell.is_code]
-    own = {c for c in code if c.is_own or (c.original and c.original.role is Role.ANSWER)}
-    read = frozenset[str]().union(*(needs(cell.source) for cell in own))
-    return own | {cell for cell in code if binds(cell.released) & read}
+    setting: dict[str, list[MergedCell]] = {}
+    for cell in code:
+        for name in binds(cell.released):
+            setting.setdefault(name, []).append(cell)
+    functions = {name for cell in code for name in definitions(cell.released)}
+    if answers and (is_changed or not answers <= functions):
+        return set(code)
+    needed, pending = set[MergedCell](), list(answers)
+    while pending:
+        for cell in setting.pop(pending.pop(), ()):
+            needed.add(cell)
+            pending += needs(cell.released)
+    return needed
 
 
 def _failed_openly(cell: MergedCell, outputs: Outputs) -> bool:

@@ -8,9 +8,9 @@ from typing import Any
 from logitlab.kernel.cells import GIVEN_NAMES, CellRequest, Change
 from logitlab.kernel.objects import (
     fingerprint,
-    global_names,
     is_own_code,
     is_tool,
+    names_in,
     own_functions,
     snapshot,
 )
@@ -129,7 +129,7 @@ class AnswerWatcher:
         pending = own_functions(value) if is_function else []
         while pending:
             function = pending.pop()
-            for name in set(global_names(function.__code__)) - self._answers.keys() - {answer}:
+            for name in set(names_in(function.__code__)) - self._answers.keys() - {answer}:
                 if name not in bindings:
                     bindings[name] = self._use(answer, name, earlier.get(name))
                     used = bindings[name].value

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import dis
 import hashlib
 import pickle
 import types
@@ -31,7 +30,7 @@ class _Inspector(pickle.Pickler):
     """Goes through an object's whole state, and hashes it. No pickle is kept or ever loaded."""
 
     def __init__(self) -> None:
-        self.hash = hashlib.sha1(usedforsecurity=False)
+        self.hash = hashlib.blake2b()
         self.own_code: list[Any] = []
         super().__init__(types.SimpleNamespace(write=self.hash.update), protocol=5)
 
@@ -67,6 +66,8 @@ def fingerprint(value: Any) -> bytes:
 
 def own_functions(value: Any) -> list[types.FunctionType]:
     """Return the student's functions that a value is or holds, its methods included."""
+    if isinstance(value, types.FunctionType) and not (value.__closure__ or vars(value)):
+        return [value] if is_own_code(value) else []
     return [code for code in _inspected(value).own_code if not isinstance(code, type)]
 
 
@@ -77,14 +78,12 @@ def _inspected(value: Any) -> _Inspector:
     return inspector
 
 
-def global_names(code: types.CodeType) -> Iterator[str]:
-    """Yield the global names that a function's code reads."""
-    for instruction in dis.get_instructions(code):
-        if instruction.opname == "LOAD_GLOBAL":
-            yield instruction.argval
+def names_in(code: types.CodeType) -> Iterator[str]:
+    """Yield the global names in a function's code, and its attributes' names, which do no harm."""
+    yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from global_names(constant)
+            yield from names_in(constant)
 
 
 def snapshot(value: Any) -> Callable[[], Any]:

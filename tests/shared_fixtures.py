@@ -1,38 +1,26 @@
 """The fixtures that all the tests share."""
 
 import functools
-import gc
 import json
 import os
 import shutil
 from contextlib import ExitStack, closing
-from unittest import mock
 
 import filelock
 import hypothesis
 import pytest
-import shortcuts
 from playwright.sync_api import sync_playwright
-from support import RIGHT, ROOT, SCRIPTS, STUBS, Bench, Classroom
+from support import RIGHT, ROOT, SCRIPTS, Bench, Classroom
 
 from logitlab.commands.build import build
 from logitlab.commands.init import init
 from logitlab.course.folder import Course
 from logitlab.course.source import load_assignment
 from logitlab.errors import LogitlabError
-from logitlab.model.limits import ONE_THREAD
-from logitlab.workers import launcher
 from logitlab.workers.images import engine
 from logitlab.workers.images.contents import PYTHON
-from logitlab.workers.local import Worker
 
 IMPATIENT = "c.Logitlab.idle_seconds = 0.25"
-# A kernel takes longer over tracebacks, its history and figures' margins than over the cells.
-QUICK_KERNEL = """
-c.InteractiveShell.xmode = "Plain"
-c.HistoryManager.enabled = False
-c.InlineBackend.print_figure_kwargs = {"bbox_inches": None}
-"""
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -50,36 +38,8 @@ def private_jupyter(tmp_path_factory):
     home = tmp_path_factory.mktemp("jupyter")
     for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
         os.environ[name] = str(home / name)
-    (profile := home / "IPYTHONDIR/profile_default").mkdir(parents=True)
-    (profile / "ipython_config.py").write_text(QUICK_KERNEL)
     os.environ["XDG_STATE_HOME"] = str(home / "state")
-    os.environ["PYTHONPATH"] = str(STUBS)
-    os.environ.update(ONE_THREAD)  # Idle threads would spin, and each core is busy already.
-    shortcuts.install()
-    gc.freeze()
-    gc.set_threshold(100_000)
     os.environ["PATH"] = f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}"
-
-
-@pytest.fixture(scope="session", autouse=True)
-def launchers_by_weight():
-    """A launcher keeps what it has loaded, and large libraries slow each of its later forks.
-
-    So here even SciPy waits for an assignment to import it. A program's launcher is the usual one.
-    """
-    real, spares = Worker._start, {"pandas": [], "scipy": []}
-
-    def start(worker):
-        packages = {name.partition(".")[0] for name in worker.assignment.imports}
-        running = next((spares[name] for name in spares if name in packages), launcher._running)
-        with mock.patch.object(launcher, "_running", running):
-            real(worker)
-
-    with (
-        mock.patch.object(Worker, "_start", start),
-        mock.patch.object(launcher, "_ALWAYS_LOADED", ()),
-    ):
-        yield
 
 
 @pytest.fixture(scope="session")

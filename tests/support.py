@@ -16,7 +16,6 @@ import time
 from pathlib import Path
 
 import nbformat
-import quick
 import sqlalchemy
 from nbgrader.api import Gradebook, MissingEntry
 
@@ -30,18 +29,14 @@ from logitlab.workers.pools import worker_maker
 
 ROOT = Path(__file__).parent.parent
 SCRIPTS = Path(sys.executable).parent
-STUBS = ROOT / "tests" / "stubs"
 ASSIGNMENTS = ["ps1", "ps2", "ps3", "ps4"]
 STOCK = (ROOT / "benchmarks" / "stock_config.py").read_text()
 _TEMPLATES = {}
+_PROGRAM_SECONDS = 300
 
 
 def run(folder, *command, expect=(0,), **options):
     """Run one of the environment's programs as a user would, and return all that it printed."""
-    if command[0] in quick.PROGRAMS:
-        status, output = quick.run(folder, command, **options)
-        assert status in expect, output
-        return output
     program = SCRIPTS / command[0] if (SCRIPTS / command[0]).exists() else command[0]
     result = subprocess.run(
         [program, *map(str, command[1:])],
@@ -49,7 +44,7 @@ def run(folder, *command, expect=(0,), **options):
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        timeout=300,
+        timeout=_PROGRAM_SECONDS,
         **options,
     )
     assert result.returncode in expect, result.stdout
@@ -355,17 +350,21 @@ def wait_until(condition, seconds=90, pause=0.02):
         time.sleep(pause)
 
 
+class Program(subprocess.Popen):
+    """A running program that fails the test, and does not hang it, if it never ends."""
+
+    def wait(self, timeout=_PROGRAM_SECONDS):
+        return super().wait(timeout)
+
+
 @contextlib.contextmanager
 def serving(folder, *command, log, **options):
     """Run one of the environment's programs, with all that it starts, for the length of a block."""
+    program = [SCRIPTS / command[0], *map(str, command[1:])]
     with log.open("w") as file:
-        if command[0] in quick.PROGRAMS:
-            process = quick.Started(folder, command, log, **options)
-        else:
-            program = [SCRIPTS / command[0], *map(str, command[1:])]
-            process = subprocess.Popen(
-                program, cwd=folder, stdout=file, stderr=file, start_new_session=True, **options
-            )
+        process = Program(
+            program, cwd=folder, stdout=file, stderr=file, start_new_session=True, **options
+        )
     try:
         yield process
     finally:

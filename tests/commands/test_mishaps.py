@@ -81,8 +81,7 @@ def test_every_mishap_has_its_right_outcome(tmp_path, command, user, request):
     room = (Classroom.with_questions if is_judged else Classroom.create)(tmp_path / "course")
     for name, limit in LIMITS.items():
         room.configure(f"c.Logitlab.{name} = {limit}")
-    is_ordinary = prefix or os.geteuid() != 0  # So whoever runs the tests starts the real programs.
-    program = [*prefix, SCRIPTS / command] if is_ordinary else [command]
+    program = [*prefix, SCRIPTS / command]
     options = ["--container", "--jobs=1"] if "container" in user else []
     if options:
         request.getfixturevalue("in_container")(room, has_landlock=user == "container")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from support import RIGHT, STUBS, free_port, run, serving, wait_until
+from support import RIGHT, free_port, run, serving, wait_until
 
 from logitlab.commands.build import build
 
@@ -52,7 +52,7 @@ def test_a_renamed_notebook_a_stray_one_and_a_resubmission_get_their_feedback(
         f"{settings}\nc.CourseDirectory.course_id = 'logitlab'"
     )
     python, environment = python_for_anyone(shared / "env")
-    environment |= {"HOME": str(home), "PYTHONPATH": shutil.copytree(STUBS, shared / "stubs")}
+    environment["HOME"] = str(home)
     student = {"user": STUDENT, "group": STUDENT, "extra_groups": [], "env": environment}
     build(room.course, "a1")
     room.run("nbgrader", "release_assignment", "a1")

@@ -7,7 +7,7 @@ import sqlite3
 
 import nbformat
 import pytest
-from nbgrader.api import Gradebook, get_alembic_version
+from nbgrader.api import Gradebook
 from support import ASSIGNMENTS, STOCK, Classroom, cell, run, serving, snapshot
 
 from logitlab.authoring.samples import Catalogue
@@ -24,7 +24,7 @@ def grade_beside_stock(room, assignment, config=""):
         path.write_text(re.sub(r"<!-- (=|points:) .*? -->", "", path.read_text()))
     copy.run("nbgrader", "generate_assignment", name, "--force")
     assert snapshot(copy.root / "release" / name) == assignment.release
-    command = "nbgrader", "autograde", name, "--Execute.shutdown_kernel=immediate"
+    command = "nbgrader", "autograde", name
     with serving(copy.root, *command, log=(log := copy.root / "log")) as stock:
         grade(room.course, name, jobs=1)
         assert stock.wait() == 0, log.read_text()
@@ -45,7 +45,7 @@ def test_the_sample_class_scores_the_same(full_course, name):
     assert full_course.auto_scores(name) == stock_scores
 
 
-def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path, monkeypatch):
+def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path):
     def layout(path):
         db = sqlite3.connect(path)
         theirs = "tbl_name != 'alembic_version' and tbl_name not like 'logitlab%'"
@@ -53,7 +53,6 @@ def test_a_new_gradebook_is_the_one_that_nbgrader_makes(room, tmp_path, monkeypa
         return set(rows), db.execute("select * from alembic_version").fetchall()
 
     assert room.standings() == {}
-    monkeypatch.setattr("nbgrader.api.get_alembic_version", get_alembic_version)  # No shortcut.
     Gradebook(f"sqlite:///{tmp_path / 'theirs.db'}").close()
     assert layout(room.root / "gradebook.db") == layout(tmp_path / "theirs.db")
 

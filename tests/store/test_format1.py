@@ -83,7 +83,8 @@ def test_it_opens_whole_and_grades_the_same(old):
     assert standings["s1"].is_final
 
 
-def test_its_old_settings_still_send_nbgraders_commands_through_ours(old):
+def test_its_rewritten_settings_send_nbgraders_commands_through_ours(old):
+    assert "now calls `plugins.configure(c)`" in old.run("logitlab", "build", "ps1")
     marks = marking(old)
     path = old.root / "submitted/s1/ps1/logistic_regression.ipynb"
     path.write_bytes((old.root / "release/ps1/logistic_regression.ipynb").read_bytes())

@@ -22,8 +22,7 @@ def find_course(no_sandbox: bool = False, container: bool = False) -> "Course":
     from logitlab.cli import show
     from logitlab.course.folder import Course
 
-    course = Course.find(Path.cwd())
-    course.announce = show.say
+    course = Course.find(Path.cwd(), announce=show.say)
     if no_sandbox:
         course.settings.sandbox = False
     course.settings.container |= container

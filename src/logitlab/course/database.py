@@ -56,9 +56,7 @@ def _upgrade(course: Course, database: Database, found: int | None) -> None:
         format1.migrate(db, course.state, rehash)
         note_agreed_dates(course, db)
     if format1.old_files(course.state):
-        course.announce(
-            "The course was upgraded to format 2. logitlab's CHANGELOG.md gives the last step."
-        )
+        course.announce("The course was upgraded to format 2. Run `logitlab build` to finish.")
 
 
 def _require_not_lost(course: Course, database: Database, is_empty: bool) -> None:

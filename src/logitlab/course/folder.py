@@ -16,6 +16,7 @@ from nbgrader.coursedir import CourseDirectory
 from traitlets import TraitError
 from traitlets.config.loader import Config, JSONFileConfigLoader, PyFileConfigLoader
 
+from logitlab.course.config_migration import migrate_config
 from logitlab.course.settings import Logitlab
 from logitlab.errors import LogitlabError
 from logitlab.model.limits import Limits
@@ -23,6 +24,9 @@ from logitlab.model.limits import Limits
 CONFIG_FILE = "nbgrader_config.py"
 _CONFIG_LOADERS = {CONFIG_FILE: PyFileConfigLoader, "nbgrader_config.json": JSONFileConfigLoader}
 _ANY_NAME = "<any name>"
+_STATE = Path(".logitlab")
+_BACKUPS = _STATE / "backups"
+_WARN = logging.getLogger("logitlab").warning
 
 
 def database_url(directory: CourseDirectory) -> sql.URL:
@@ -39,13 +43,22 @@ def database_url(directory: CourseDirectory) -> sql.URL:
     return url
 
 
+def _upgrade_config(path: Path, root: Path, announce: Callable[[str], None]) -> None:
+    """Rewrite a config file of logitlab 0.1, which can no longer be loaded as it is."""
+    if path.is_file() and (backup := migrate_config(path, root / _BACKUPS)):
+        announce(
+            f"{path} now calls `plugins.configure(c)` in place of logitlab 0.1's block. Your own "
+            f"settings are kept, and the old file was backed up to {backup.relative_to(root)}."
+        )
+
+
 class Course:
     def __init__(self, config: Config, directory: CourseDirectory) -> None:
         self.config, self.directory = config, directory
         self.root = Path(directory.root).resolve()
-        self.state = self.root / ".logitlab"
-        self.backups = self.state / "backups"
-        self.announce: Callable[[str], None] = logging.getLogger("logitlab").warning
+        self.state = self.root / _STATE
+        self.backups = self.root / _BACKUPS
+        self.announce: Callable[[str], None] = _WARN
         """Tells the user of something done along the way, such as a backup."""
         known = Logitlab.class_trait_names(config=True)
         for name in config.Logitlab.keys() - set(known):
@@ -57,7 +70,7 @@ class Course:
             raise LogitlabError(f"{CONFIG_FILE}: {error}") from error
 
     @classmethod
-    def find(cls, start: Path) -> "Course":
+    def find(cls, start: Path, announce: Callable[[str], None] = _WARN) -> "Course":
         """The course that contains `start`, configured as nbgrader would configure it."""
         start = start.resolve()
         files = (folder / name for folder in (start, *start.parents) for name in _CONFIG_LOADERS)
@@ -69,13 +82,16 @@ class Course:
             )
         config = Config({"CourseDirectory": {"root": str(root)}})
         for folder in [*reversed(jupyter_config_path()), str(root)]:
+            _upgrade_config(Path(folder, CONFIG_FILE), root, announce)
             for name, loader in _CONFIG_LOADERS.items():
                 path = Path(folder, name)
                 try:
                     config.merge(loader(name, folder).load_config() if path.is_file() else Config())
                 except Exception as error:
                     raise LogitlabError(f"{path} could not be read: {error!r}") from error
-        return cls(config, CourseDirectory(config=config))
+        course = cls(config, CourseDirectory(config=config))
+        course.announce = announce
+        return course
 
     def path(self, step: str, assignment: str, student: str = ".") -> Path:
         """A folder of nbgrader's; `step` is "source", "submitted" and so on."""

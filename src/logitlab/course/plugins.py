@@ -9,6 +9,7 @@ import contextlib
 import fnmatch
 import os
 import sys
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,8 @@ from nbconvert.exporters import NotebookExporter
 from nbgrader.converters.base import NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.plugins import ExportPlugin
-from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
-from traitlets.config import Config
+from nbgrader.preprocessors import NbGraderPreprocessor
+from traitlets.config import Application, Config
 
 from logitlab.batch.gradebook import open_gradebook
 from logitlab.batch.grading import grade_batch
@@ -30,15 +31,17 @@ from logitlab.errors import LogitlabError
 from logitlab.files import replace_file
 from logitlab.store.sessions import keep_sessions_fresh
 
+_NOT_CONFIGURED = (
+    "nbgrader_config.py did not run as far as `plugins.configure(c)`, so nothing was done. Run "
+    "`logitlab build`: it updates a file from logitlab 0.1, and names any other error in it. Then "
+    "try again, after restarting Jupyter if you use the formgrader."
+)
+
 
 def configure(c: Config) -> None:
     """Call this last in `nbgrader_config.py`."""
-    c.GenerateAssignment.exporter_class = Build
-    c.Autograde.exporter_class = Grade
-    c.Autograde.sanitize_preprocessors = [Guard]
-    c.GenerateFeedback.exporter_class = WriteFeedback
-    c.GenerateFeedback.preprocessors = []
-    c.ExportApp.plugin_class = ExportScores
+    _route_commands(c)
+    c.LogitlabPlugins.is_configured = True
     c.ExchangeCollect.setdefault("update", True)  # Or a resubmission would be left behind.
     keep_sessions_fresh()
     if "root" in c.CourseDirectory and "db_url" not in c.CourseDirectory:
@@ -52,10 +55,21 @@ def configure(c: Config) -> None:
         os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
 
 
+def _route_commands(c: Config) -> None:
+    c.GenerateAssignment.exporter_class = Build
+    c.Autograde.exporter_class = Grade
+    c.Autograde.sanitize_preprocessors = [Guard]
+    c.GenerateFeedback.exporter_class = WriteFeedback
+    c.GenerateFeedback.preprocessors = []
+    c.ExportApp.plugin_class = ExportScores
+
+
 @contextlib.contextmanager
 def _course_of(owner: Any) -> Iterator[Course]:
     """`owner` is a converter or an app. Messages and errors go to its log."""
     try:
+        if not owner.config.LogitlabPlugins.get("is_configured"):
+            raise LogitlabError(_NOT_CONFIGURED)
         course = Course(owner.config, owner.coursedir)
         course.announce = lambda text: owner.log.warning("%s", text)
         yield course
@@ -162,26 +176,19 @@ class Guard(NbGraderPreprocessor):  # type: ignore[misc]
         )
 
 
-class _BuildStep(SaveCells):  # type: ignore[misc]
-    """A converter makes its steps straight after its exporter, so this can stand in for `Build`."""
+def _take_over_early() -> None:
+    """Make nbgrader's commands refuse, unless the file that imports us gets as far as `configure`.
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        if not isinstance(self.parent, Build):
-            Build(parent=self.parent.parent)
-
-
-_FORMAT_1_NAMES = {
-    "GradeSubmission": Guard,
-    "SubmissionReader": Grade,
-    "FeedbackPage": WriteFeedback,
-    "SaveChangedCells": _BuildStep,
-}
+    If a config file raises an error, nbgrader logs it, drops the whole file, and goes on with stock
+    settings, which run student code unconfined. So these settings go straight to the application
+    that is loading the file.
+    """
+    refusing = Config({"LogitlabPlugins": {"is_configured": False}})
+    _route_commands(refusing)
+    for frame, _ in traceback.walk_stack(None):
+        app = frame.f_locals.get("self") if frame.f_code.co_name == "load_config_file" else None
+        if isinstance(app, Application):
+            app.update_config(refusing)
 
 
-def __getattr__(name: str) -> type:
-    """The `nbgrader_config.py` of a course in format 1 asks for these in place of `configure`."""
-    if name not in _FORMAT_1_NAMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    keep_sessions_fresh()
-    return _FORMAT_1_NAMES[name]
+_take_over_early()

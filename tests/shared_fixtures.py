@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import shutil
+import subprocess
 from contextlib import ExitStack, closing
 
 import filelock
@@ -123,6 +124,11 @@ def in_container(tmp_path, tmp_path_factory, monkeypatch):
     except LogitlabError:
         pytest.skip("neither Docker nor Podman is running")
     base = os.environ.setdefault("LOGITLAB_TEST_BASE", f"python:{PYTHON}-slim")
+    if subprocess.run([program, "image", "inspect", base], capture_output=True).returncode:
+        pytest.skip(
+            f"the base image {base} is not on this machine. Run `{program} pull {base}`, or make "
+            "one with `.ci/base-image NAME` and set LOGITLAB_TEST_BASE=NAME"
+        )
 
     def prepare(room, has_landlock=True):
         room.configure(f"c.Logitlab.container_base = {base!r}")

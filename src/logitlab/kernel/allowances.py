@@ -5,8 +5,18 @@ import functools
 import os
 import shutil
 import socket
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
 from typing import Any, NoReturn
+
+from logitlab.kernel import thread_pools, torch_loaders
+
+_PATCHES = {
+    "multiprocessing.pool": thread_pools.patch,
+    "torch.utils.data.dataloader": torch_loaders.patch,
+}
 
 
 def is_refusal(error: BaseException | None) -> bool:
@@ -25,6 +35,27 @@ def install() -> None:
     for name in ("rename", "replace"):
         setattr(os, name, _copying_between_folders(getattr(os, name)))
     os.system = _no_programs  # type: ignore[assignment]
+    for name in _PATCHES.keys() & sys.modules.keys():
+        _PATCHES[name](sys.modules[name])
+    sys.meta_path.insert(0, _PatchingFinder())
+
+
+class _PatchingFinder:
+    """Patches a library that was not loaded beforehand, at the moment when it is imported."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name in _PATCHES else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_patch(module: ModuleType) -> None:
+                execute(module)
+                _PATCHES[name](module)
+
+            spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
+        return spec
 
 
 def _harmless_in_own_folder(change: Callable[..., None]) -> Callable[..., None]:

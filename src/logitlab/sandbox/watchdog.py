@@ -26,6 +26,16 @@ class OverBudget(OverLimit):
     """It was within the limits for one cell, but used all that the submission could spare it."""
 
 
+def _is_working(process: psutil.Process) -> bool:
+    """Tell whether any thread is at work. A process's own status is only its first thread's."""
+    for thread in process.threads():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            status = psutil.Process(thread.id).status()
+            if status in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                return True
+    return False
+
+
 class Watchdog:
     """Counts CPU time and time spent asleep. Time spent waiting for a core counts as neither."""
 
@@ -56,11 +66,11 @@ class Watchdog:
         with process.oneshot():
             before, resident = self._cpu, process.memory_info().rss
             cpu = self._cpu = sum(process.cpu_times()[:2])
-            status, threads = process.status(), process.num_threads()
+            threads = process.num_threads()
         if self._cpu_at_start is None:
             self._cpu_at_start = cpu
         if sys.platform == "linux":
-            asleep = INTERVAL * (status not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP))
+            asleep = 0 if _is_working(process) else INTERVAL
         else:  # macOS calls every process running, and takes no cap on its memory.
             asleep = max(INTERVAL - (cpu - before), 0)
             if resident > psutil.Process().memory_info().rss + self._limits.memory_mb * MEGABYTE:

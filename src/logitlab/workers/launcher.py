@@ -39,6 +39,7 @@ class Launcher:
             "JOBLIB_MULTIPROCESSING": "0",  # So that `n_jobs` works, with threads.
             "LOKY_MAX_CPU_COUNT": "1",
             "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # Or macOS ends a forked process.
+            "MALLOC_ARENA_MAX": "1",  # Or each thread would reserve 64 MB of the memory limit.
             "LANG": "C.UTF-8",
             "PYTHONHASHSEED": "0",
             "PYTHONUSERBASE": site.getuserbase(),

@@ -3,6 +3,8 @@
 What would make a grade wrong is an error. What a teacher may have meant is returned as a warning.
 """
 
+import posixpath
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -29,6 +31,8 @@ _ADVICE_BY_ERROR = {
     "FileNotFoundError": "needs a file that is not there. The sandbox has only the files in the "
     "assignment's folder, and skips `!` commands",
 }
+_DOWNLOAD = re.compile(r"\b(https?|ftp)://|^(URLError|ConnectionError|gaierror)\b", re.MULTILINE)
+_READS_VARIABLE = re.compile(r"""\b(?:environ\[|environ\.get\(|getenv\()["'](\w+)["'][\])]""")
 _FAILED_CHECK, _UNREADABLE_DATA = "CheckFailed", "BadData"
 """Errors that a released helper, such as labkit, may raise."""
 _FINAL_VALUE = (
@@ -82,10 +86,51 @@ def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
             kind, error = _error(cell)
             obstacle = graded.remarks.obstacles.get(name or label)
             advice = (obstacle and _ADVICE.get(obstacle)) or _ADVICE_BY_ERROR.get(kind, "")
+            code = "".join(cell["source"])
+            if obstacle is Obstacle.SANDBOX and _DOWNLOAD.search(f"{code}\n{error}"):
+                files = [*assignment.support, *assignment.unlisted, *outcome.supplies.unused]
+                advice = _download_advice(code, files)
+            elif error and not advice:
+                advice = _variable_advice(assignment, code, error)
             if "raises-exception" not in cell["metadata"].get("tags", []):
                 original = template.by_grade_id.get(name)
                 found.append(_Cell(place, original, scores.get(name) or 0, kind, error, advice))
         yield found
+
+
+def _download_advice(code: str, files: list[str]) -> str:
+    """Say how a cell can do without its download, with the file's name if the cell gives it."""
+    words = set(re.findall(r"[\w.-]+", code))
+    for file in files:
+        if posixpath.basename(file) in words:
+            return (
+                f"downloads {file}, but the sandbox has no network. That file is already in the "
+                "assignment's folder, so read it from there, or download it only "
+                f"`if not os.path.exists({file!r})`"
+            )
+    return (
+        "downloads something, but the sandbox has no network. Keep a copy in the assignment's "
+        "folder, and make the cell read that copy, or download it only if it is missing"
+    )
+
+
+def _variable_advice(assignment: Assignment, code: str, error: str) -> str:
+    """Say how to pass an environment variable, if the lack of one explains a cell's error."""
+    message = error.splitlines()[-1]
+    texts = [cell.key for template in assignment.templates for cell in template.cells]
+    modules = [data for file, data in assignment.support.items() if file.endswith(".py")]
+    texts += [data.decode(errors="replace") for data in modules]
+    names = [n for n in _READS_VARIABLE.findall("\n".join(texts)) if message == f"KeyError: {n!r}"]
+    if "NoneType" in message:
+        names += _READS_VARIABLE.findall(code)
+    for name in names:
+        if name not in dict(assignment.limits.environment):
+            return (
+                f"reads the environment variable {name}, but student code gets none of your "
+                f'variables. Pass it with `c.Logitlab.environment = {{"{name}": "..."}}`, and if '
+                "it names a folder, put that into c.Logitlab.readable"
+            )
+    return ""
 
 
 def _error(cell: Mapping[str, list[dict[str, str]]]) -> tuple[str, str]:

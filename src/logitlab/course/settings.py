@@ -1,9 +1,10 @@
 """The `c.Logitlab` section of `nbgrader_config.py`."""
 
 import math
+from typing import Any
 
 from nbgrader.preprocessors import AssignLatePenalties
-from traitlets import Bool, Dict, Enum, Float, Int, List, Unicode
+from traitlets import Bool, Dict, Enum, Float, Int, List, TraitError, Unicode, validate
 from traitlets.config import Configurable
 
 from logitlab.model.limits import Limits
@@ -24,6 +25,7 @@ class Logitlab(Configurable):
     scratch_mb = Int(Limits.scratch_mb, min=1).tag(config=True)
     output_kb = Int(Limits.output_kb, min=1, max=2048).tag(config=True)
     readable = List(Unicode()).tag(config=True)
+    environment = Dict(Unicode(), key_trait=Unicode()).tag(config=True)
 
     container = Bool(False).tag(config=True)
     container_base = Unicode("").tag(config=True)
@@ -39,6 +41,15 @@ class Logitlab(Configurable):
     late_percent_per_day = Float(0, min=0, max=100).tag(config=True)
     late_grace_minutes = Float(0, min=0).tag(config=True)
     late_cap_percent = Float(100, min=0, max=100).tag(config=True)
+
+    @validate("environment")
+    def _check_environment(self, proposal: Any) -> Any:
+        for name, value in proposal.value.items():
+            if name == "HOME":
+                raise TraitError("c.Logitlab.environment cannot set HOME, the scratch folder.")
+            if not name or "=" in name or "\0" in name + value:
+                raise TraitError(f"c.Logitlab.environment: {name!r} is not a valid variable.")
+        return proposal.value
 
     def _cpu_seconds_default(self) -> float:
         return self._nbgraders_timeout()
@@ -63,6 +74,7 @@ class Logitlab(Configurable):
             sandbox=self.sandbox,
             readable=tuple(self.readable),
             hidden=tuple(hidden),
+            environment=tuple(sorted(self.environment.items())),
             container=self.container,
             base_image=self.container_base,
         )

@@ -88,6 +88,7 @@ def _digest(
         json.dumps([content, editable], sort_keys=True),
         repr(dataclasses.replace(limits, hidden=(), sandbox=True)),
         *map(digest_tree, trees),
+        *map(repr, limits.environment),
     )
 
 

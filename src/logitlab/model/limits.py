@@ -27,6 +27,8 @@ class Limits:
     """Folders to open to student code, beside the Python installation."""
     hidden: tuple[str, ...] = ()
     """Folders that stay closed even where they lie inside a readable one."""
+    environment: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    """Variables for student code. An assignment's hash takes them in only if there are any."""
     container: bool = field(default=False, repr=False)
     base_image: str = field(default="", repr=False)
     """These two change no grade, and so stay out of the hash of an assignment."""

@@ -1,6 +1,6 @@
 """The fork server's own process, which has the libraries loaded and forks confined children.
 
-It has an empty environment, and is never sent a cell or a test.
+It has none of the instructor's environment, and is never sent a cell or a test.
 """
 
 import contextlib
@@ -104,6 +104,7 @@ def serve(
             elif verb == "configure":
                 limits, reply = Limits(**json.loads(Path(argument).read_text())), 0
                 policy = Policy(limits) if limits.sandbox else None
+                os.environ.update(limits.environment)
             elif verb == "load":
                 load(json.loads(Path(argument).read_text()))
                 reply = 0

@@ -50,6 +50,7 @@ def _serve(pipe: Connection, fork_server: ForkServer, home: Path) -> None:
     pipe.send(os.getpid())
     assignment, environment = pipe.recv()
     os.environ.update({**environment, **os.environ})
+    os.environ.update(assignment.limits.environment)
     sys.path += filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     fork_server.configure(assignment.limits)
     if refusal := assignment.limits.sandbox and selftest.objection(fork_server, home):

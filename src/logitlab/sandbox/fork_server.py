@@ -93,7 +93,10 @@ class ForkServer:
 
     def _ask(self, request: str, *descriptors: int) -> int:
         try:
-            socket.send_fds(self._control, [request.encode()], descriptors)
+            if descriptors:
+                socket.send_fds(self._control, [request.encode()], descriptors)
+            else:  # macOS may refuse a message with an empty list of descriptors.
+                self._control.sendall(request.encode())
             return int(self._reply())
         except OSError as error:
             raise SandboxFault(f"the fork server has gone: {error}") from error

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from multiprocessing.connection import Connection, wait
 
 import platformdirs
 
@@ -63,6 +64,10 @@ class Launcher:
     def launch(self, *descriptors: int) -> None:
         """Have a worker serve on these. It does so once the libraries are loaded."""
         socket.send_fds(self._control, [b"!"], descriptors)
+
+    def wait_for(self, pipe: Connection) -> None:
+        """Return once there is something to read on a worker's pipe, or the launcher has gone."""
+        wait([pipe, self._control])
 
     def errors(self) -> str:
         """Return the end of what it and its workers have written to standard error."""

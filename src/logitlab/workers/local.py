@@ -101,8 +101,9 @@ class Worker(BaseWorker):
         require_sandbox(self.assignment.limits)
         self._pipe, theirs = Pipe()
         self._lifeline, watched = Pipe()
-        with theirs, watched:
-            self._launcher = launcher.launch(theirs.fileno(), watched.fileno())
+        self._launcher = launcher.launch(theirs.fileno(), watched.fileno())
+        # macOS may discard a socket that is on its way to a process and is open nowhere else.
+        self._in_flight = theirs, watched
         with contextlib.suppress(OSError):  # The first submission will find out.
             self._pipe.send(
                 WorkerSettings(self.assignment.imports, tempfile.gettempdir(), self._core)
@@ -112,6 +113,9 @@ class Worker(BaseWorker):
     def _exchange(self, files: Files, task: Task) -> Outcome:
         try:
             if not self._pid:
+                self._launcher.wait_for(self._pipe)
+                self._close_in_flight()
+                self._pipe.recv()  # The launcher says that the sockets have arrived.
                 self._pid = self._pipe.recv()
                 self._pipe.send((self.assignment, dict(os.environ)))
             self._pipe.send((files, task))
@@ -122,11 +126,16 @@ class Worker(BaseWorker):
             outcome = Outcome(problem=problem, our_fault=True, traceback=traceback)
         return outcome
 
+    def _close_in_flight(self) -> None:
+        for connection in self._in_flight:
+            connection.close()
+
     def _interrupt(self) -> None:
         self._lifeline.close()
 
     def _await_end(self) -> None:
         """It closes its end of the pipe only after it has cleared up."""
+        self._close_in_flight()
         with contextlib.suppress(EOFError, OSError), self._pipe:
             # Python misses a signal that comes just before it starts to wait, but not this.
             with socket.socket(fileno=os.dup(self._pipe.fileno())) as ours:

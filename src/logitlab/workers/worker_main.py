@@ -108,6 +108,7 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while descriptors := socket.recv_fds(control, 1, 2)[1]:
         with contextlib.suppress(EOFError, ConnectionError), Connection(descriptors[0]) as pipe:
+            pipe.send("arrived")  # The command may now close its copies of the two sockets.
             settings: WorkerSettings = pipe.recv()
             preloading.load(settings.modules, shell)
             if os.fork() == 0:

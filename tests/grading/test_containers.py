@@ -149,6 +149,11 @@ def test_the_images_python_is_new_enough_for_the_libraries(small, tmp_path, monk
     assert files["python.txt"].decode() == f">={here},<3.{sys.version_info.minor + 1}"
 
 
+def test_an_image_holds_the_programs_that_are_started_in_it(small):
+    files = contents.installation(small.assignment)
+    assert {"logitlab/workers/container_main.py", "logitlab/gradescope/program.py"} <= files.keys()
+
+
 def test_assignments_that_need_no_other_library_share_an_image(kit, small):
     assert contents.installation(kit("ps1").assignment) == contents.installation(small.assignment)
 

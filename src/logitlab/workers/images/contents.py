@@ -11,6 +11,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
+import logitlab
 from logitlab.files import read_linked_tree
 from logitlab.model.assignment import Assignment
 from logitlab.pysource.names import imports
@@ -28,7 +29,7 @@ def script(name: str, folder: str) -> bytes:
 
 def installation(assignment: Assignment) -> dict[str, bytes]:
     """The package without its copy of the course, what it needs, and the versions that are here."""
-    package = read_linked_tree(_HERE.parent, ["starter", "__pycache__"])
+    package = read_linked_tree(Path(logitlab.__file__).parent, ["starter", "__pycache__"])
     files = {f"logitlab/{name}": content for name, content in package.items()}
     installed = _installed()
     lists = {

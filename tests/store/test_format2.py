@@ -1,5 +1,6 @@
 """A course that commit 4c49954 made and marked opens whole, with its own labkit and checks."""
 
+import copy
 import dataclasses
 import json
 import shutil
@@ -54,8 +55,22 @@ def facts(standings):
     return found
 
 
-def assert_as_before(room, name):
-    then = standings_then(room, name)
+def with_the_later_definition_scored(standings):
+    """Return the old standings as a regrade leaves them.
+
+    One student defines `predict` twice, and waits for a marker both then and now. Meanwhile that
+    release showed the score of the first version. This one shows the second's, as a kernel does.
+    """
+    standings = copy.deepcopy(standings)
+    for marks in standings["doubted"]["marks"].values():
+        for mark in (marks["predict-hidden"], marks["predict-inputs"]):
+            assert mark["pending"]
+            standings["doubted"]["score"] -= mark["auto"]
+            mark["auto"] = 0
+    return standings
+
+
+def assert_as_before(room, name, then):
     assert facts(standings_now(room, name)) == facts(then)
     export(room.course, name, None, None, None)
     folders = room.root / "exports", room.root.with_name("expected")
@@ -80,11 +95,12 @@ def test_it_opens_whole_and_grades_the_same(old, name):
     own_files = [snapshot(old.root / top) for top in ("source", "submitted")]
     settings = (old.root / "nbgrader_config.py").read_bytes()
     shutil.rmtree(old.root / "feedback")  # So the pages are made from the old records.
-    assert_as_before(old, name)
+    then = standings_then(old, name)
+    assert_as_before(old, name, then)
 
     graded = grade(old.course, name, jobs=1, force=True).graded
     assert len(graded) == len(list(old.root.glob(f"submitted/*/{name}"))) >= 2
-    assert_as_before(old, name)
+    assert_as_before(old, name, with_the_later_definition_scored(then))
     assert [snapshot(old.root / top) for top in ("source", "submitted")] == own_files
     assert (old.root / "nbgrader_config.py").read_bytes() == settings
 
@@ -95,4 +111,4 @@ def test_it_builds_the_same_release_and_keeps_its_grades(old):
     old.run("logitlab", "build")
     assert snapshot(old.root / "release") == released
     for name in ASSIGNMENTS:
-        assert_as_before(old, name)
+        assert_as_before(old, name, standings_then(old, name))

@@ -343,6 +343,11 @@ def free_port():
         return server.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as connection:
+        return connection.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_until(condition, seconds=90, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():

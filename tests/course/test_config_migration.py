@@ -5,7 +5,7 @@ import tarfile
 import urllib.request
 
 import pytest
-from support import RIGHT, ROOT, Classroom, free_port, serving, snapshot, wait_until
+from support import RIGHT, ROOT, Classroom, free_port, is_listening, serving, snapshot, wait_until
 
 from logitlab.commands.next_term import init_from
 from logitlab.course import plugins
@@ -156,7 +156,7 @@ def test_the_formgrader_does_nothing_with_the_old_file(marked, trace, tmp_path):
     )
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with serving(marked.root, "jupyter-server", *options, "--ServerApp.port_retries=0", log=log):
-        wait_until(lambda: "is running at" in log.read_text())
+        wait_until(lambda: is_listening(port))
         with without_proxy.open(button, timeout=120) as response:
             result = json.load(response)
     assert not result["success"] and "Run `logitlab build`" in result["log"]

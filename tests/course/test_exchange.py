@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from support import RIGHT, free_port, run, serving, wait_until
+from support import RIGHT, free_port, is_listening, run, serving, wait_until
 
 from logitlab.commands.build import build
 
@@ -75,7 +75,7 @@ def test_a_renamed_notebook_a_stray_one_and_a_resubmission_get_their_feedback(
     options = "--IdentityProvider.token=test", "--expose-app-in-browser"
     options += "--LabApp.news_url=None", "--LabApp.extension_manager=readonly"
     with serving(home, *lab, *options, log=log, **student):
-        wait_until(lambda: "is running at" in log.read_text())
+        wait_until(lambda: is_listening(port))
         page = browser.new_page()
         page.set_default_timeout(60_000)
         page.goto(f"http://127.0.0.1:{port}/lab?token=test")

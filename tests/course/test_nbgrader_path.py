@@ -6,7 +6,17 @@ import os
 
 import nbformat
 from downloads import CLASS, canvas
-from support import ATTACK, SHOWS_ATTACK, cell, free_port, read_csv, run, serving, wait_until
+from support import (
+    ATTACK,
+    SHOWS_ATTACK,
+    cell,
+    free_port,
+    is_listening,
+    read_csv,
+    run,
+    serving,
+    wait_until,
+)
 
 from logitlab.course.source import load_assignment
 
@@ -17,7 +27,7 @@ def formgrader(room, browser, place):
     server = ["jupyter-server", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
     server += ["--IdentityProvider.token=test", "--ServerApp.port_retries=0"]
     with serving(room.root, *server, log=log, env=os.environ):
-        wait_until(lambda: "is running at" in log.read_text())
+        wait_until(lambda: is_listening(port))
         page = browser.new_page()
         page.set_default_timeout(40_000)
         page.goto(f"http://127.0.0.1:{port}/login?next=/formgrader/{place}")

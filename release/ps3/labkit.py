@@ -57,7 +57,7 @@ def _table(name: str, content: str) -> Array:
             rows[line] = row
             if not math.isfinite(sum(row)):
                 cell = next(c for c, x in zip(cells, row, strict=True) if not math.isfinite(x))
-                raise BadData(f"{name}, line {line}: {cell!r} is not a number. Mend or remove it.")
+                raise BadData(f"{name}, line {line}: {cell!r} is not a number. Fix or remove it.")
     if not rows:
         raise BadData(f"{name} has no rows of numbers.")
     widths = [len(row) for row in rows.values()]
@@ -282,7 +282,7 @@ class checking:
         if lines:
             for name in [name for name in above if _has_failed[name]][:1]:
                 lines.append(
-                    f"\nThe check of `{name}` failed too. If this uses it, mend that first."
+                    f"\nThe check of `{name}` failed too. If this uses it, fix that first."
                 )
             hint = _hint(self._name, results()) if checks else ""
             raise CheckFailed("\n".join([*lines, hint or _ratio(checks)]).strip()) from None

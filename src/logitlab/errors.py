@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 class LogitlabError(Exception):
-    """Something the user can mend. The message names the file, the cause and the next step."""
+    """Something the user can fix. The message names the file, the cause and the next step."""
 
 
 def listed(lines: Sequence[str], limit: int | None = None) -> str:

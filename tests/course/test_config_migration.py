@@ -8,7 +8,6 @@ import pytest
 from support import RIGHT, ROOT, Classroom, free_port, is_listening, serving, snapshot, wait_until
 
 from logitlab.commands.next_term import init_from
-from logitlab.course import plugins
 from logitlab.errors import LogitlabError
 
 with tarfile.open(ROOT / "tests/store/format1/course.tar.xz") as archive:
@@ -67,7 +66,7 @@ def test_what_the_teacher_wrote_is_kept(room, old, new):
     config_file(room).write_bytes(old.encode())
     course = room.course
     assert (config_file(room).read_bytes(), backups(room)) == (new.encode(), [old.encode()])
-    assert course.config.Autograde.exporter_class is plugins.Grade
+    assert course.config.Autograde.exporter_class.endswith("nbgrader_steps.Grade")
     assert course.settings.timezone == "America/Chicago"
 
 

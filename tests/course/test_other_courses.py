@@ -100,7 +100,7 @@ def test_what_the_sandbox_forbids_is_said_with_its_cell(room, bench_for, code):
     room.write_source([cell(secret(code), "size", "answer"), test])
     with pytest.raises(LogitlabError, match=r"cell `size` needs the network.*sandbox") as refusal:
         build(room.course, "a1")
-    assert "Mend" not in str(refusal.value)
+    assert "Fix" not in str(refusal.value)
     doubts = bench_for(room).answer({"size": f"{code}\n# Mine."}).notebooks[0].remarks.doubts
     assert "`size` tried to use the network, another program" in doubts["size-test"]
 

@@ -8,9 +8,9 @@ from nbgrader.apps.api import NbGraderAPI
 from nbgrader.converters import Autograde
 from support import RIGHT, Classroom, read_csv, serving, small_notebook, snapshot, wait_until
 
+from logitlab.commands import nbgrader_steps
 from logitlab.commands.build import build
 from logitlab.commands.import_ import import_download
-from logitlab.course import plugins
 from logitlab.errors import LogitlabError
 
 
@@ -107,7 +107,7 @@ def test_if_nbgrader_went_on_by_itself_no_student_code_would_run(room, tmp_path)
     course = room.course
     del course.config.Autograde["exporter_class"]
     course.directory.assignment_id = "a1"
-    with pytest.raises(plugins.NbGraderException):
+    with pytest.raises(nbgrader_steps.NbGraderException):
         Autograde(coursedir=course.directory, config=course.config).start()
     assert not (tmp_path / "ran").exists()
 

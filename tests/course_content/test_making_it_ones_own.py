@@ -46,11 +46,11 @@ def test_new_data_is_mended_in_one_round(full_course):
     said = str(refusal.value).replace("but got", "but it is now")
     pattern = r"cell `(.+?)`(?:(?!\n  - ).)*?"
     pattern += r"(?:says|is|expected) ([-\d(\[][^\n]*?),? but it is now ([^\n]+)"
-    mends = re.findall(pattern, said, re.DOTALL)
-    assert ("malaria-intro", "100", "80") in mends and len(mends) == said.count("it is now") > 8
+    fixes = re.findall(pattern, said, re.DOTALL)
+    assert ("malaria-intro", "100", "80") in fixes and len(fixes) == said.count("it is now") > 8
 
     def change(cell):
-        for name, old, new in mends:
+        for name, old, new in fixes:
             if name == cell.id:
                 cell.source = cell.source.replace(old, new.rstrip("."))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import platform
 import subprocess
 import sys
@@ -170,7 +171,7 @@ def test_with_no_engine_the_message_says_what_to_do(marked, tmp_path, script, ad
     assert advice in marked.run(*command, env=os.environ | {"PATH": str(tmp_path)}, expect=(1,))
 
 
-def test_on_gradescope_what_a_student_can_mend_shows_at_once(room, tmp_path):
+def test_on_gradescope_what_a_student_can_fix_shows_at_once(room, tmp_path):
     room.write_source(small_notebook()[:4], name="second")
     assignment = load_assignment(room.course, "a1")
     work = next(template for template in assignment.templates if template.name == "work")
@@ -203,3 +204,10 @@ def test_on_gradescope_a_syntax_error_shows_at_once(room, tmp_path):
     (shown,) = (t for t in tests if "visibility" not in t and t["status"] == "failed")
     assert shown["name"] == "Error in your cell: mean"
     assert "line 2: return sum(values" in shown["output"] and "SyntaxError" in shown["output"]
+
+
+def test_the_time_on_gradescope_can_be_raised(room):
+    room.configure("c.Logitlab.gradescope_seconds = 400")
+    packed = zipfile.ZipFile(write_autograder(room.course, build(room.course, "a1")))
+    assert pickle.loads(packed.read("assignment.pickle"))[0].limits.total_seconds == 400
+    assert b" 1120 " in packed.read("run_autograder")

@@ -139,7 +139,7 @@ def _error(cell: Mapping[str, list[dict[str, str]]]) -> tuple[str, str]:
 
 
 def require_key_passes(assignment: Assignment, outcome: Outcome) -> None:
-    """List all that has to be mended before anyone can be graded."""
+    """List all that has to be fixed before anyone can be graded."""
     problems = []
     for cells in _cells(assignment, outcome):
         if failing := [cell for cell in cells if cell.fails]:
@@ -180,7 +180,7 @@ def _refuse_any(assignment: Assignment, problems: list[str]) -> None:
         listed = "\n".join(
             textwrap.indent(text, "    ").replace("    ", "  - ", 1) for text in problems
         )
-        raise LogitlabError(f"Nothing was changed. Mend these in {assignment.name}:\n{listed}")
+        raise LogitlabError(f"Nothing was changed. Fix these in {assignment.name}:\n{listed}")
 
 
 def _failure(cell: _Cell) -> str:
@@ -190,7 +190,7 @@ def _failure(cell: _Cell) -> str:
         return f"{cell.place}: {cell.error.rpartition(f'{cell.kind}: ')[2]}"
     return (
         f"{cell.place}: the instructor's own answers earn {cell.score:g} of {cell.points:g} "
-        "points. Mend the solution or the test, or tag the test `raises-exception` if the key is "
+        "points. Fix the solution or the test, or tag the test `raises-exception` if the key is "
         f"not meant to pass it.\n{cell.error or _FINAL_VALUE}"
     )
 

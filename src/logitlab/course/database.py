@@ -72,12 +72,14 @@ def _require_not_lost(course: Course, database: Database, is_empty: bool) -> Non
             continue
         place = course.show(database.file) if database.file else "The gradebook"
         kept = [course.show(path) for path in backups.backups_in(course.backups)]
-        mend = f"Put it back, or a copy of it; there is none in {course.show(course.backups)}."
+        advice = f"Put it back, or a copy of it; there is none in {course.show(course.backups)}."
         if kept:
-            mend = f"Put it back, or restore the latest of the backups: {', '.join(kept[:-4:-1])}."
+            advice = (
+                f"Put it back, or restore the latest of the backups: {', '.join(kept[:-4:-1])}."
+            )
         raise LogitlabError(
             f"{place} is missing or has nothing on {name}, although {course.show(graded)} was "
-            f"graded. It held the marks and comments, so nothing was changed.\n{mend}\n"
+            f"graded. It held the marks and comments, so nothing was changed.\n{advice}\n"
             f"To start {name} again without them, delete every "
             f"{course.show(course.path('autograded', name, '*'))}."
         )

@@ -30,6 +30,7 @@ class Logitlab(Configurable):
     container = Bool(False).tag(config=True)
     container_base = Unicode("").tag(config=True)
     gradescope_memory_mb = Int(400, min=64).tag(config=True)
+    gradescope_seconds = Float(200, min=1).tag(config=True)
     gradescope_visibility = Enum(_VISIBILITIES, "after_due_date").tag(config=True)
 
     hand_out = Dict(List(Unicode()), key_trait=Unicode()).tag(config=True)

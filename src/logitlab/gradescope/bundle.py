@@ -17,17 +17,18 @@ from logitlab.model.assignment import Assignment
 from logitlab.workers.images import contents
 from logitlab.workers.local import Worker, trusted
 
-_TOTAL_SECONDS = 200
-"""What fits into Gradescope's ten minutes, on half a core."""
+_CLOCK_SECONDS_PER_SECOND = 2.8
+"""Gradescope's default container has half a core, and the grader needs some time of its own."""
 _SOURCE = "/autograder/source"
 
 
 def write_autograder(course: Course, release: Release) -> Path:
     assignment = release.assignment
+    seconds = course.settings.gradescope_seconds
     limits = replace(
         assignment.limits,
         memory_mb=min(assignment.limits.memory_mb, course.settings.gradescope_memory_mb),
-        total_seconds=min(assignment.limits.total_seconds, _TOTAL_SECONDS),
+        total_seconds=min(assignment.limits.total_seconds, seconds),
         hidden=tuple(f"/autograder/{name}" for name in ("source", "results", "submission")),
         readable=(),
         sandbox=True,
@@ -36,9 +37,10 @@ def write_autograder(course: Course, release: Release) -> Path:
     support = assignment.without_notebooks(release.files)
     packed = replace(assignment, support=support, limits=limits, draws_pictures=False)
     _require_fit(packed)
+    timeout = b"%d" % round(max(seconds, 200) * _CLOCK_SECONDS_PER_SECOND)
     files = contents.installation(assignment) | {
         "setup.sh": contents.script("libraries", _SOURCE) + contents.script("package", _SOURCE),
-        "run_autograder": contents.script("run_autograder", _SOURCE),
+        "run_autograder": contents.script("run_autograder", _SOURCE).replace(b"@TIMEOUT@", timeout),
         "assignment.pickle": pickle.dumps((packed, course.settings.gradescope_visibility), 5),
         "unfinished.json": json.dumps(not_graded("the grader did not finish")).encode(),
     }

@@ -4,6 +4,7 @@ A difference that is no fault of an answer's is settled in the student's favour.
 clear which version of an answer is meant, a marker decides.
 """
 
+import itertools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ _CHANGED_FILES = (
     "The copy of {names} that was handed in has been changed. `{test}` earns {first:g} with the "
     "supplied file, and {second:g} with that copy. A marker will decide."
 )
-_TWICE = "`{}` is set again below its test. Delete the version that you do not mean."
+_TWICE = "`{}` is set more than once. Delete the version that you do not mean."
 _FILE_REPLACED = "Your copy of `{}` differs from the one that was handed out, which was used."
 
 
@@ -56,6 +57,7 @@ class Alternatives:
         self._doubts: dict[str, str] = {}
 
     def settle(self, merged: MergedNotebook, changed_files: Mapping[str, bytes]) -> None:
+        self.cautions += map(_TWICE.format, sorted(self._contested_in_public()))
         self._with_names_kept()
         base = dict(self.results)
         self._with_late_versions(base)
@@ -122,6 +124,14 @@ class Alternatives:
                 seen.setdefault(name if name in self._facts.answers else "", set()).add(change)
         contested = {n for n, changes in above_a_test.items() if n and Change.CONTESTED in changes}
         return contested, any(Change.HARMLESS in changes for changes in above_a_test.values())
+
+    def _contested_in_public(self) -> set[str]:
+        """Return the answers that were contested before the process had met a hidden test."""
+        found: set[str] = set()
+        for cell in itertools.takewhile(lambda cell: not cell.is_secret, self._scored.outputs):
+            changes = self._scored.outputs[cell].reply.changes
+            found.update(name for name in changes if changes[name] is Change.CONTESTED)
+        return found & self._facts.answers
 
     def _lost(self) -> set[str]:
         return {name for name, result in self.results.items() if result.has_lost}

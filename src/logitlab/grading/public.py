@@ -31,9 +31,9 @@ def shown_outputs(
         elif _failed_openly(cell, scored.outputs[cell]):
             failed.add(cell)
     examples = [(result, add) for result in results.values() for add in result.outputs.examples]
-    answers = {
-        name for r, _ in examples for name in runner.facts.depends_on.get(r.test.grade_id, ())
-    }
+    answers: set[str] = set()
+    for result, _ in examples:
+        answers.update(runner.facts.depends_on.get(result.test.grade_id, runner.facts.answers))
     is_changed = any(outputs.reply.changes for outputs in scored.outputs.values())
     wanted = failed | _needed_by(answers, best.cells, is_changed)
     if not (wanted or examples):

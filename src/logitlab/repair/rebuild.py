@@ -1,6 +1,7 @@
 """Merging a student's cells into the instructor's notebook, and removing what is left of stubs."""
 
 import ast
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -49,6 +50,7 @@ def _arrange(placement: Placement) -> list[MergedCell]:
     home_of = {cell: index for index, cell in placement.homes.items()}
     below: dict[int, list[MergedCell]] = {}
     seen, anchor, above = set(), -1, -1
+    blanks_above = _blanks_above(placement)
     for cell in placement.own:
         if placement.after[cell] != above:
             anchor = above = placement.after[cell]
@@ -59,12 +61,24 @@ def _arrange(placement: Placement) -> list[MergedCell]:
             part = MergedCell(None, cell, part_of=originals[index])
             below.setdefault(index if index in seen else index - 1, []).append(part)
         else:
+            anchor = blanks_above.get(cell, anchor)
             below.setdefault(anchor, []).append(MergedCell(None, cell))
     cells = list(below.get(-1, []))
     for index, original in enumerate(originals):
         cells.append(MergedCell(original, placement.homes.get(index)))
         cells += below.get(index, [])
     return cells
+
+
+def _blanks_above(placement: Placement) -> dict[SubmittedCell, int]:
+    """Return, for each cell just below an answer that was left blank, that answer's position."""
+    blanks = {
+        index
+        for index, original in enumerate(placement.template.cells)
+        if original.role is Role.ANSWER and index not in placement.homes
+    }
+    pairs = itertools.pairwise(placement.claims.items())
+    return {cell: index for (_, index), (cell, _) in pairs if index in blanks}
 
 
 def _claim_other_versions(placement: Placement, cells: list[MergedCell]) -> None:

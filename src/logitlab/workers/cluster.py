@@ -26,7 +26,7 @@ _LIBRARIES = ("numpy", "scipy", "matplotlib", "ipython")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _PATIENCE_SECONDS = 15
 _FAREWELL_SECONDS = 5
-_KEPT = "Every grade saved so far is kept. Mend the cluster and run the command again."
+_KEPT = "Every grade saved so far is kept. Fix the cluster and run the command again."
 
 # On a Dask worker: the helper processes of each batch that are not busy.
 _idle: dict[str, queue.SimpleQueue[Worker]] = {}
@@ -108,7 +108,7 @@ class ClusterPool:
         except Exception as error:
             raise LogitlabError(f"A worker could not run logitlab: {error}") from error
         if refused := [f"{worker}: {reason}" for worker, reason in answers.items() if reason]:
-            heading = "Nothing was graded. Mend or stop these workers:"
+            heading = "Nothing was graded. Fix or stop these workers:"
             raise LogitlabError("\n".join([heading, *refused]))
         return int(sum(self._client.nthreads().values()))
 

@@ -68,9 +68,11 @@ class Alternatives:
 
     def _with_names_kept(self) -> None:
         contested, is_disturbed = self._changes()
+        if not (contested or self._lost()):
+            return
         cells, moved = with_helpers_first(self.plan.cells)
         is_disturbed |= bool(moved)
-        if not (contested or (is_disturbed and self._lost())):
+        if not (contested or is_disturbed):
             return
         plan = replace(self.plan, cells=cells, keeps_names=True)
         other = self._score(plan, self.results)

@@ -1,6 +1,7 @@
 """Which answers each of a notebook's tests reads, going by the instructor's own code."""
 
 import ast
+import functools
 import re
 
 from logitlab.model.assignment import Role, SourceCell, Template
@@ -10,8 +11,9 @@ from logitlab.pysource.parsing import bound_names, parse
 _WORD = re.compile(r"\w+")
 
 
-def words_of(text: str) -> set[str]:
-    return set(_WORD.findall(text))
+@functools.lru_cache(maxsize=512)
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(text))
 
 
 def answers_read(template: Template, through_answers: bool = False) -> dict[str, frozenset[str]]:
@@ -26,7 +28,7 @@ def answers_read(template: Template, through_answers: bool = False) -> dict[str,
     found = {}
     for cell in code:
         if cell.is_test and cell.points:
-            reached = _reached(words_of(cell.source), named_by)
+            reached = _reached(set(words_of(cell.source)), named_by)
             found[cell.grade_id] = names & reached or frozenset(template.answer_names)
         _note_names(cell, named_by, through_answers)
     return found
@@ -37,7 +39,7 @@ def _note_names(cell: SourceCell, named_by: dict[str, set[str]], through_answers
     for statement in parse(cell.key).body:
         is_followed = through_answers or cell.role is not Role.ANSWER
         for name in bound_names(statement):
-            words = words_of(ast.unparse(statement)) if is_followed else set()
+            words = set(words_of(ast.unparse(statement))) if is_followed else set()
             named_by[name] = named_by.get(name, set()) | words if is_followed else words
     for name, statements in definitions(cell.key).items() if cell.role is Role.ANSWER else ():
         if isinstance(statements[-1], ast.ClassDef):

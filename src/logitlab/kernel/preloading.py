@@ -19,8 +19,13 @@ _PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing
     encodings.utf_8_sig csv logitlab.grading.controls.runtime""".split()
 _ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
-_BUSY_CELL = """# It binds no name, so a student's namespace starts empty.
-print(__import__('numpy').ones(2).mean())"""
+_BUSY_CELL = '''# It leaves no name bound, so a student's namespace starts empty.
+def f(x, *rest):
+    """Have each common kind of statement compiled."""
+    return [x[1:] @ x[1:] / len(x) for _ in range(2) if not rest]
+with __import__("numpy").errstate(all="ignore"):
+    print(f"{f(__import__('numpy').ones(2))[0]:.2f}")
+del f'''
 
 
 def _use_scipy() -> None:

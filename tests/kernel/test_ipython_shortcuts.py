@@ -53,3 +53,8 @@ def test_the_history_is_forgotten(small):
     look = "assert (len(In), _ii, In[1]) == (3, '', _i1) and '_i3' not in globals()\n"
     outcome = small.answer({"double": look + "def double(x):\n    return 2 * x"})
     assert outcome.notebooks[0].notebook["cells"][2]["outputs"] == []
+
+
+def test_what_we_made_plain_attributes_are_still_traits_in_ipython():
+    plain = {"execution_count", "last_execution_succeeded", "last_execution_result"}
+    assert plain <= set(InteractiveShell.class_trait_names()) - set(QuickShell.class_trait_names())

@@ -12,6 +12,9 @@ _MAY_BE_SPECIAL = re.compile(r"(?m)\A\n*[ \t]|\?[ \t]*$|^[ \t]*(?:[%!?,;/>]|In \
 
 
 class QuickShell(InteractiveShell):
+    # As traits, these would be checked and watched several times for each cell.
+    execution_count, last_execution_succeeded, last_execution_result = 1, True, None
+
     def forget_history(self) -> None:
         """Make the next cell the first, as if no other had run."""
         history: Any = self.history_manager

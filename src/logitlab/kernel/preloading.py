@@ -13,26 +13,17 @@ import numpy as np
 from logitlab.kernel.cells import CellRequest
 from logitlab.kernel.shell import StudentShell
 from logitlab.sandbox import policy
-from logitlab.wire.values import decode, encode
 
 _PRELOADED = """numpy.polynomial numpy.random numpy.testing numpy.typing
     encodings.utf_8_sig csv logitlab.grading.controls.runtime""".split()
 _ACTS_ON_IMPORT = {"antigravity", "this", "__main__", "__hello__", "idlelib"}
 _FIRST_CELL = "__import__('matplotlib.pyplot').pyplot.plot([0], label='0');"
-_BUSY_CELL = '''# It leaves no name bound, so a student's namespace starts empty.
-def f(x, *rest):
-    """Have each common kind of statement compiled."""
-    return [x[1:] @ x[1:] / len(x) for _ in range(2) if not rest]
-with __import__("numpy").errstate(all="ignore"):
-    print(f"{f(__import__('numpy').ones(2))[0]:.2f}")
-del f'''
 
 
 def _use_scipy() -> None:
     from scipy.optimize import minimize
 
-    for _ in range(3):
-        minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True)
+    minimize(lambda x: (x @ x, 2 * x), [1, 2], jac=True)
 
 
 def _use_pandas() -> None:
@@ -82,11 +73,6 @@ def warm_up() -> StudentShell:
     load(_PRELOADED, shell)
     # Whatever a first cell and a first figure load lazily is loaded here, once.
     shell.run(CellRequest(_FIRST_CELL, True))
-    # Python rewrites code as it gets hot, and each child would copy the pages that it rewrote.
-    for _ in range(10):
-        shell.run(CellRequest(_BUSY_CELL, True))
-        shell.run(CellRequest(_BUSY_CELL))
-        decode(*encode([{"": np.ones(2)}, (np.float64(0), 0.0)]))
     shell.forget_history()
     if not policy.missing():
         policy.compiled_filter()

@@ -90,8 +90,6 @@ class StudentShell(QuickShell):
     _cell = CellRequest("")
     _statement: ast.stmt | None = None
     _is_next = _has_failed = _has_skipped_a_command = False
-    # As traits, these would be checked and watched several times for each cell.
-    execution_count, last_execution_succeeded, last_execution_result = 1, True, None
     _watcher: AnswerWatcher
     unreadable: dict[str, SyntaxError]
     """The functions and classes that were left out because they are not Python."""

@@ -194,3 +194,10 @@ def test_a_copy_from_an_earlier_release_is_no_changed_file(measured):
     measured.hand_in("a", answer, **{"readings.csv": b"1\n2\n"})
     standing = measured.grade().standings["a"]
     assert (standing.is_final, standing.score, standing.repairs) == (True, 5, [])
+
+
+def test_many_added_cells_and_a_second_reading_need_little_memory(tmp_path, bench_for):
+    bench = bench_for(Classroom.create(tmp_path, config="c.Logitlab.memory_mb = 64"))
+    later = [f"note_{number} = lambda: {number}" for number in range(1900)]
+    outcome = bench.answer({}, [*later, "len = 0"])
+    assert (scores(outcome)["mean-hidden"], remarks(outcome).obstacles) == (6, {})

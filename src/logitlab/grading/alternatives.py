@@ -110,7 +110,8 @@ class Alternatives:
         """No repair may cost a point that stock nbgrader would have given."""
         went_on = any(outputs.reply.went_on for outputs in self._scored.outputs.values())
         is_repaired = went_on or _code_of(merged.as_written) != _code_of(merged.cells)
-        if is_repaired and self._lost():
+        present = {cell.original.grade_id for cell in merged.as_written if cell.original}
+        if is_repaired and self._lost() & present:
             plan = Plan(merged.as_written, self.plan.files, goes_on=False)
             self._take_the_better(self._score(plan, self.results))
 

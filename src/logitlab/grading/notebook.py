@@ -99,8 +99,7 @@ class NotebookGrader:
 
 def _pass_on(run: Run, folder: Folder) -> None:
     is_tainted = folder.public != folder.files or any(cell.is_secret for cell in run.plan.cells)
-    with contextlib.suppress(Stopped):
-        folder.files = {**folder.files, **run.process.files_left()}
+    folder.files = run.process.files()
     if not is_tainted:
         folder.public = folder.files
 

@@ -94,13 +94,12 @@ class StudentProcess:
                 return reply
         self.stop(Obstacle.TAMPERING, _TAMPERED)
 
-    def files_left(self) -> dict[str, bytes]:
-        """Return what is in the process's folder. This can raise `Stopped`."""
-        self._watched(self._connect()[0].watchdog.check_scratch)
-        self.end()
-        with contextlib.suppress(OSError, RecursionError):
+    def files(self) -> Mapping[str, bytes]:
+        """Return what is in the process's folder or, if that cannot be read, what it began with."""
+        with contextlib.suppress(OSError, RecursionError, Stopped):
+            self._watched(self._connect()[0].watchdog.check_scratch)
             return read_tree(self._scratch)
-        return {}
+        return self._files
 
     def insist(self, kind: str, *fields: Any) -> Any:
         """Make a request that fails only in a process that has been tampered with."""

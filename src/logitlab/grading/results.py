@@ -46,7 +46,7 @@ Results = dict[str, TestResult]
 
 
 def results_of(run: Run, facts: NotebookFacts) -> Results:
-    """Score a run's tests. Of two copies of a test, the first counts, as in nbgrader."""
+    """Score a run's tests."""
     results: Results = {}
     refused: dict[str, str] = {}
     unset: set[str] = set()
@@ -58,7 +58,7 @@ def results_of(run: Run, facts: NotebookFacts) -> Results:
         is_given = test and test.role in (Role.GIVEN, Role.FREE)
         if is_given and (outputs.stop_text or (unset and not outputs.reached_end)):
             unset |= assigned(cell.source)
-        if not (test and test.is_test) or test.grade_id in results:
+        if not (test and test.is_test):
             continue
         score = score_of(test, outputs, test.grade_id in facts.may_complain)
         result = TestResult(test, outputs, score, run, findings=list(outputs.findings))

@@ -19,7 +19,7 @@ from logitlab.sandbox.fork_server import ForkServer
 
 _MAX_SKIPPED = 3
 """A student's cell goes on past this many statements that hang or crash."""
-_TIME_FOR_A_CONTROL = 5
+_TIME_FOR_A_CONTROL = 3
 """A control repeats each comparison of its test, and so gets this many times the time limits."""
 
 
@@ -66,6 +66,7 @@ class Run:
         for cell in cells:
             self.outputs[cell] = Outputs(self.process.limits.output_kb * 1024, self._room)
             if cell in requests:
+                self.judge.cells_run += not (cell.original and cell.original.is_judged)
                 self._run_cell(cell, requests[cell], self.outputs[cell])
             self.outputs[cell].is_unfinished = self.process.was_cut_short
 
@@ -86,35 +87,38 @@ class Run:
         if is_secret and original and original.is_judged:
             self.judge.run(request.source, original.points or 0)
             return
-        if cell not in self.outputs or self.outputs[cell] is outputs:
-            self.judge.cells_run += 1
-        while True:
-            shortening = self._shortenings.get(cell, Shortening())
-            request = replace(request, skipped=list(shortening.skipped), ends_at=shortening.ends_at)
-            try:
-                process.statement = 0
-                process.renew(_TIME_FOR_A_CONTROL if request.control else 1)
-                with self._runner.hidden_files.present(process, is_secret):
-                    outputs.ended(process.run(request))
-            except Stopped as stop:
-                process.excuse(stop)
-                outputs.stopped(stop.obstacle, str(stop))
-                if not self._shorten(cell, request, process.statement):
-                    return
-                if not self._shortenings[cell].ends_at:
-                    continue
-            self._done[cell] = request
-            return
+        while not self._try(cell, request, is_secret):
+            if not self._shorten(cell, request.goes_on):
+                return
+            if self._shortenings[cell].ends_at:
+                break
+        self._done[cell] = request
 
-    def _shorten(self, cell: MergedCell, request: CellRequest, line: int) -> bool:
-        """Leave out from now on the statement that was stopped. Tell whether that can be done."""
-        is_new = line and line not in request.skipped and line != request.ends_at
-        if not is_new or request.ends_at:
+    def _try(self, cell: MergedCell, request: CellRequest, is_secret: bool) -> bool:
+        """Run what is left of a cell, and tell whether it ended without being stopped."""
+        process, outputs = self.process, self.process.outputs
+        shortening = self._shortenings.get(cell, Shortening())
+        request.skipped, request.ends_at = list(shortening.skipped), shortening.ends_at
+        try:
+            process.statement = 0
+            process.renew(_TIME_FOR_A_CONTROL if request.control else 1)
+            with self._runner.hidden_files.present(process, is_secret):
+                outputs.ended(process.run(request))
+        except Stopped as stop:
+            process.excuse(stop)
+            outputs.stopped(stop.obstacle, str(stop))
             return False
-        if request.goes_on and len(request.skipped) < _MAX_SKIPPED:
-            self._shortenings[cell] = Shortening((*request.skipped, line))
+        return True
+
+    def _shorten(self, cell: MergedCell, goes_on: bool) -> bool:
+        """Leave out from now on the statement that was stopped. Tell whether that can be done."""
+        line, so_far = self.process.statement, self._shortenings.get(cell, Shortening())
+        if so_far.ends_at or line in (0, *so_far.skipped):
+            return False
+        if goes_on and len(so_far.skipped) < _MAX_SKIPPED:
+            self._shortenings[cell] = Shortening((*so_far.skipped, line))
         else:
-            self._shortenings[cell] = Shortening(tuple(request.skipped), ends_at=line)
+            self._shortenings[cell] = Shortening(so_far.skipped, ends_at=line)
         if not self._has_met_a_secret:
             self.public_shortenings[cell] = self._shortenings[cell]
         return True

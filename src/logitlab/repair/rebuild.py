@@ -9,7 +9,7 @@ from logitlab.model.assignment import Role, Template
 from logitlab.pysource.names import definitions, without
 from logitlab.pysource.parsing import parse
 from logitlab.repair.elsewhere import doubts_in_notebook
-from logitlab.repair.identify import identify
+from logitlab.repair.identify import Matches, identify
 from logitlab.repair.merged import MergedCell, MergedNotebook
 from logitlab.repair.placing import Placement, place, real_definitions
 from logitlab.repair.reading import SubmittedCell
@@ -20,7 +20,7 @@ _STUB_LINES = ("raise NotImplementedError()", "raise NotImplementedError")
 def rebuild(template: Template, submitted: list[SubmittedCell]) -> MergedNotebook:
     repairs: list[str] = []
     positions = identify(template, submitted, repairs)
-    as_written = [_as_written(template, cell, index) for cell, index in positions.items()]
+    as_written = list(_as_written(template, positions))
     placement = place(template, positions, repairs)
     cells = _arrange(placement)
     copies = {id(template.cells[i]): cell for cell, i in positions.items() if i is not None}
@@ -35,13 +35,17 @@ def rebuild(template: Template, submitted: list[SubmittedCell]) -> MergedNoteboo
     return MergedNotebook(template, cells, list(dict.fromkeys(repairs)), as_written, doubts)
 
 
-def _as_written(template: Template, cell: SubmittedCell, index: int | None) -> MergedCell:
-    """Stock nbgrader restores a locked cell that has its id, and leaves any other as it is."""
-    original = None if index is None else template.cells[index]
-    if original and original.role in (Role.TEST, Role.GIVEN) and cell.grade_id:
-        return MergedCell(original, None)
-    is_unlocked = original and original.role in (Role.ANSWER, Role.FREE)
-    return MergedCell(original if is_unlocked else None, replace(cell))
+def _as_written(template: Template, positions: Matches) -> Iterator[MergedCell]:
+    """Stock nbgrader restores the last cell that has a locked cell's id, and changes no other."""
+    last_with_id = {index: cell for cell, index in positions.items() if cell.grade_id}
+    for cell, index in positions.items():
+        original = None if index is None else template.cells[index]
+        if original is None or original.role in (Role.ANSWER, Role.FREE):
+            yield MergedCell(original, replace(cell))
+        elif last_with_id.get(index) is cell:
+            yield MergedCell(original, None)
+        else:
+            yield MergedCell(None, replace(cell))
 
 
 def _arrange(placement: Placement) -> list[MergedCell]:

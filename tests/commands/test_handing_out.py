@@ -111,3 +111,17 @@ def test_a_file_that_an_earlier_release_handed_out_is_still_there_in_grading(roo
         (room.root / step / "a1/extras.py").write_text("TWO = 2")
     room.hand_in("a", RIGHT | {"double": "from extras import TWO\ndouble = lambda x: TWO * x"})
     assert room.grade().standings["a"].score == 10
+
+
+@pytest.mark.parametrize("name", ["holdout.csv", "data/marks.csv"])
+def test_a_mention_in_passing_hands_out_nothing(room, name):
+    cells = [
+        cell("We will test your work on `holdout.csv`, which you do not get.", kind="markdown"),
+        cell("import os\nrows = open(os.path.join('data', 'train.csv')).read()", "setup"),
+        cell(solution("load()", "return rows"), "load", "answer"),
+        cell(hidden("assert load() == open('holdout.csv').read()"), "t", "test", 1),
+    ]
+    room.write_source(cells)
+    write_files(room, dict.fromkeys(["holdout.csv", "data/train.csv", "data/marks.csv"], "1"))
+    with pytest.raises(LogitlabError, match=rf"\n  {name}\n"):
+        build(room.course, "a1")

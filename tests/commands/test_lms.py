@@ -190,3 +190,11 @@ def test_the_terms_totals_wait_for_each_of_their_grades(room):
     assert rows["twin1"] == ["4", "4", "8", "24"]
     assert rows["twin2"] == ["6", "missing", "6", "24"]
     assert rows["waiting"] == ["waiting for manual marks", "missing", "", "24"]
+
+
+def test_grades_never_go_into_a_column_that_says_who_a_student_is(room):
+    archive, roster = canvas(room, CLASS[:1])
+    import_download(room.course, "a1", archive, roster)
+    grade(room.course, "a1", jobs=1)
+    with pytest.raises(LogitlabError, match="Name one with --column"):
+        export(room.course, "a1", roster, None, "Section")

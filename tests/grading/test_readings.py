@@ -1,12 +1,15 @@
 """Where a notebook can be read in two ways that score differently, one rule settles it."""
 
 import copy
+import json
 from contextlib import closing
 
 import pytest
-from support import Bench, Classroom, cell, hidden, position, remarks, scores, solution
+from support import Bench, Classroom, cell, hidden, position, remarks, scores, solution, total
 
 from logitlab.commands.build import build
+from logitlab.feedback.answers import cells_of
+from logitlab.model.marking import parts_of
 
 SOLVED = "### BEGIN SOLUTION\n{}\n### END SOLUTION"
 KEY = {
@@ -201,3 +204,77 @@ def test_many_added_cells_and_a_second_reading_need_little_memory(tmp_path, benc
     later = [f"note_{number} = lambda: {number}" for number in range(1900)]
     outcome = bench.answer({}, [*later, "len = 0"])
     assert (scores(outcome)["mean-hidden"], remarks(outcome).obstacles) == (6, {})
+
+
+STEPS = {
+    "clean": ("clean = [x for x in raw if x]", "assert clean == [3, 1]"),
+    "sorted": ("clean.sort()", "assert clean == [1, 3]"),
+    "best": ("best = clean[-1]", "assert best == 3"),
+    "share": ("share = best / sum(raw)", "assert share == 3 / sum(raw) == 0.75"),
+}
+
+
+@pytest.fixture(scope="module")
+def steps(tmp_path_factory):
+    """Each answer builds on the last, and has its test just below it."""
+    cells = [cell("raw = [3, 0, 1]", "setup")]
+    for name, (answer, test) in STEPS.items():
+        cells += [cell(SOLVED.format(answer), name, "answer"), cell(test, f"t-{name}", "test", 1)]
+    room = Classroom.create(tmp_path_factory.mktemp("steps"), cells)
+    with closing(Bench(room.course, "a1")) as bench:
+        yield bench
+
+
+@pytest.mark.parametrize(
+    ("answers", "below", "added", "points", "held"),
+    [
+        ({}, "t-best", "del best", 4, []),
+        ({}, "share", "raw.append(9)", 4, []),
+        ({}, "share", "%reset -f", 4, []),
+        ({}, "t-share", "best = min(clean)", 4, []),
+        ({"best": "best = clean[0]"}, "t-sorted", "clean = clean[::-1]", 4, []),
+        ({"sorted": "raise NotImplementedError()"}, "t-share", "", 1, []),
+        ({}, "t-best", "for best in clean[:1]: pass", 3, ["t-share"]),
+        ({}, "t-best", "raw.append(9)", 3, ["t-share"]),
+        ({"best": "raw = clean * 2\nbest = 3"}, "t-share", "", 3, ["t-share"]),
+        ({"best": "best = min(clean)"}, "t-best", "best = max(clean)", 3, ["t-best"]),
+    ],
+)
+def test_a_change_between_two_steps(steps, answers, below, added, points, held):
+    notebook = steps.template.filled_in(steps.template.key | answers)
+    notebook["cells"].insert(position(notebook, below) + 1, cell(added))
+    outcome = steps.grade(notebook)
+    assert (total(outcome), list(remarks(outcome).doubts)) == (points, held)
+    assert bool(remarks(outcome).repairs) == (
+        added in ("del best", "%reset -f") or below == "share"
+    )
+
+
+def test_a_step_in_a_new_cell_below_its_stub_is_the_answer(steps):
+    notebook = steps.template.filled_in({n: STEPS[n][0] for n in STEPS if n != "sorted"})
+    notebook["cells"].insert(position(notebook, "sorted") + 1, cell("clean.sort()"))
+    outcome = steps.grade(notebook)
+    assert (total(outcome), remarks(outcome).doubts) == (4, {})
+
+
+def test_a_repair_in_one_notebook_costs_nothing_in_the_next(measured, bench_for):
+    test = cell(hidden("assert open('readings.csv').read() == '1\\n2\\n'"), "t", "test", 1)
+    measured.write_source(
+        [cell("The second part reads the file.", kind="markdown"), test], name="z"
+    )
+    bench = bench_for(measured)
+    files = bench.assignment.submission({"work": bench.template.key})
+    notebook = bench.template.filled_in(bench.template.key)
+    notebook["cells"].append(cell("1 / 0\nopen('readings.csv', 'w').close()"))
+    assert scores(bench.grade(files | {"work.ipynb": notebook})) == {"largest-hidden": 5, "t": 1}
+
+
+def test_a_marker_sees_both_versions_in_order_and_the_changes_to_a_file(measured):
+    (template,) = build(measured.course, "a1").assignment.templates
+    notebook = template.filled_in({"largest": "def largest():\n    return 'first'"})
+    notebook["cells"].insert(2, notebook["cells"][1] | {"source": "largest = lambda: 2"})
+    measured.submit("a", {"work.ipynb": notebook, "readings.csv": b"1\n7\n"})
+    measured.grade()
+    graded = json.loads((measured.root / "autograded/a/a1/work.ipynb").read_text())
+    shown = [each["source"] for each in cells_of(parts_of(template)[0], graded, with_extras=True)]
+    assert ["+7" in shown[0], "'first'" in shown[1], "lambda" in shown[2]] == [True] * 3

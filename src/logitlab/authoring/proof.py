@@ -88,7 +88,7 @@ def _cells(assignment: Assignment, outcome: Outcome) -> Iterator[list[_Cell]]:
             advice = (obstacle and _ADVICE.get(obstacle)) or _ADVICE_BY_ERROR.get(kind, "")
             code = "".join(cell["source"])
             if obstacle is Obstacle.SANDBOX and _DOWNLOAD.search(f"{code}\n{error}"):
-                files = [*assignment.support, *assignment.unlisted, *outcome.supplies.unused]
+                files = [*assignment.support, *assignment.unlisted, *outcome.supplies.unclear]
                 advice = _download_advice(code, files)
             elif error and not advice:
                 advice = _variable_advice(assignment, code, error)

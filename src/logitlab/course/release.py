@@ -56,7 +56,7 @@ def prove(course: Course, name: str) -> Release:
         quoting = quotes.key_with_quotes(assignment)
         stale = list(quotes.stale_quotes(assignment, worker.grade(quoting))) if quoting else []
         proof.require_fit_to_release(assignment, key, stale)
-        _require_all_used(course, name, key.supplies.unused)
+        _require_all_used(course, name, key.supplies.unclear)
         warnings += proof.key_warnings(assignment, key)
         warnings += proof.blank_warnings(assignment, worker.grade(assignment.release))
     warnings += hints.unseen_mistakes(name, key.rehearsal)
@@ -80,7 +80,7 @@ def _require_all_used(course: Course, name: str, unused: list[str]) -> None:
         folder = course.show(course.path("source", name))
         example = {name: unused[:1]}
         raise LogitlabError(
-            f"{name} was not built, because its notebooks neither name nor open these files in "
+            f"{name} was not built, because its released cells do not need these files in "
             f"{folder}, which may give answers away:{listed(unused, limit=20)}\n"
             f"Move each out of that folder, or add one of these lines to {CONFIG_FILE}.\n"
             f"  To hand it out:   c.Logitlab.hand_out = {example}\n"

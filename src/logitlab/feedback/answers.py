@@ -3,12 +3,14 @@
 from logitlab.model.assignment import Cell, Notebook, Role, SourceCell
 from logitlab.model.marking import Part
 from logitlab.model.notebooks import grade_id, joined
+from logitlab.pysource.names import assigned
 
 
 def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[Cell]:
     """The answer's cell or, for a task, what the student wrote below it.
 
-    `with_extras` adds every cell that the student added, where an answer may have strayed.
+    `with_extras` adds the cells where the answer may have strayed or been given again: those that
+    the student added, and those that set the same names. All are in the notebook's order.
     """
     template, answer = part.template, part.answer_cell
     given = {original.released for original in template.cells if original.role is Role.FREE}
@@ -31,8 +33,15 @@ def cells_of(part: Part, notebook: Notebook, with_extras: bool = False) -> list[
                 break
             if is_extra(cell) or (original and original.role is Role.ANSWER):
                 found.append(cell)
-    extras = [cell for cell in cells if with_extras and is_extra(cell) and cell not in found]
-    found = list(map(joined, found + extras))
+    if with_extras:
+        names = frozenset[str]().union(*map(_names_set_by, found))
+        found = [c for c in cells if c in found or is_extra(c) or names & _names_set_by(c)]
+    found = list(map(joined, found))
     if part.is_tested and found and not with_extras:
         found[0]["source"] = part.excerpt(found[0]["source"])
     return found
+
+
+def _names_set_by(cell: Cell) -> frozenset[str]:
+    is_answer = cell["metadata"].get("nbgrader", {}).get("solution") and cell["cell_type"] == "code"
+    return assigned("".join(cell["source"])) if is_answer else frozenset()

@@ -17,13 +17,17 @@ from logitlab.repair.merged import MergedCell, MergedNotebook
 from logitlab.repair.moves import with_helpers_first, with_late_versions_first
 
 _AS_IT_STOOD = (
-    "Another cell changes a name that `{}` relies on, so it was tested with the names that it had "
-    "in its own cell."
+    "Another cell rebinds, deletes or changes a name that {} relied on. Each answer was tested "
+    "with the names that it had in its own cell."
+)
+_DATA_CHANGED = (
+    "A cell changes data that later cells build on. `{test}` earns {first:g} with that change, and "
+    "{second:g} without it. A marker will decide."
 )
 _MOVED_UP = "The cell that sets `{}` was moved above its first use."
 _CHANGED_LATER = (
-    "A later cell gives {names} another value or definition. `{test}` earns {first:g} with the "
-    "later version, and {second:g} with the one in the answer's own cell. A marker will decide."
+    "A later cell changes {names}, or defines it or its helper again. `{test}` earns {first:g} "
+    "with the last version, and {second:g} with the first. A marker will decide."
 )
 _DEFINED_BELOW = (
     "A cell below the test gives {names} another value or definition. `{test}` earns {first:g} "
@@ -56,13 +60,21 @@ class Alternatives:
         self.cautions: list[str] = []
         self._doubts: dict[str, str] = {}
 
-    def settle(self, merged: MergedNotebook, changed_files: Mapping[str, bytes]) -> None:
+    def settle(
+        self,
+        merged: MergedNotebook,
+        changed_files: Mapping[str, bytes],
+        as_written: Callable[[], Plan] | None,
+    ) -> None:
+        """`as_written` makes the plan that stock nbgrader follows, unless it is the scored one."""
         self.cautions += map(_TWICE.format, sorted(self._contested_in_public()))
         self._with_names_kept()
         base = dict(self.results)
         self._with_late_versions(base)
         self._with_changed_files(base, changed_files)
-        self._as_written(merged)
+        present = {cell.original.grade_id for cell in merged.as_written if cell.original}
+        if as_written and self._lost() & present:
+            self._take_the_better(self._score(as_written(), self.results))
         for name, doubt in self._doubts.items():
             self.results[name].doubt = doubt
 
@@ -84,19 +96,27 @@ class Alternatives:
             self._doubts.setdefault(name, self._reason(_CHANGED_LATER, contested, name, other))
         if not is_disturbed:
             return
-        taken = self._take_the_better(other, but_not=held, on_a_tie=True)
+        raised = {
+            n for n in self._below_unclear_changes() if other[n].score > self.results[n].score
+        }
+        self._hold(raised, self.results, other, _DATA_CHANGED, ())
+        taken = self._take_the_better(other, but_not=held | raised, on_a_tie=True)
         if any(self.results[name].run.plan is plan for name in self.results):
             self.plan = plan
         if taken and moved:
             self.notes += map(_MOVED_UP.format, moved)
-        if self._changes()[1]:
-            self.notes += map(_AS_IT_STOOD.format, taken)
+        if taken and self._changes()[1]:
+            self.notes.append(_AS_IT_STOOD.format(_listed(taken)))
 
     def _with_late_versions(self, base: Results) -> None:
         facts = self._facts
-        cells, names = with_late_versions_first(facts.template, self.plan.cells, facts.reads)
+        cells, names = with_late_versions_first(facts.template, self.plan.cells, facts.reads, ())
+        self.cautions += map(_TWICE.format, sorted(names))
+        if failed := [answer for test in self._lost() for answer in facts.reads[test]]:
+            cells, names = with_late_versions_first(
+                facts.template, self.plan.cells, facts.reads, failed
+            )
         if names:
-            self.cautions += map(_TWICE.format, sorted(names))
             other = self._score(replace(self.plan, cells=cells), {})
             self._hold(self._depending_on(names), base, other, _DEFINED_BELOW, names)
 
@@ -105,15 +125,6 @@ class Alternatives:
             self.notes += map(_FILE_REPLACED.format, changed)
             other = self._score(replace(self.plan, files={**self.plan.files, **changed}), {})
             self._hold(base, base, other, _CHANGED_FILES, changed)
-
-    def _as_written(self, merged: MergedNotebook) -> None:
-        """No repair may cost a point that stock nbgrader would have given."""
-        went_on = any(outputs.reply.went_on for outputs in self._scored.outputs.values())
-        is_repaired = went_on or _code_of(merged.as_written) != _code_of(merged.cells)
-        present = {cell.original.grade_id for cell in merged.as_written if cell.original}
-        if is_repaired and self._lost() & present:
-            plan = Plan(merged.as_written, self.plan.files, goes_on=False)
-            self._take_the_better(self._score(plan, self.results))
 
     def _changes(self) -> tuple[set[str], bool]:
         """Return the answers that were contested above a test, and whether any name was taken."""
@@ -127,6 +138,14 @@ class Alternatives:
                 seen.setdefault(name if name in self._facts.answers else "", set()).add(change)
         contested = {n for n, changes in above_a_test.items() if n and Change.CONTESTED in changes}
         return contested, any(Change.HARMLESS in changes for changes in above_a_test.values())
+
+    def _below_unclear_changes(self) -> list[str]:
+        """Return the tests that stand below a cell which built on data that had been changed."""
+        outputs = self._scored.outputs
+        cells = itertools.dropwhile(
+            lambda cell: Change.UNCLEAR not in outputs[cell].reply.changes.values(), outputs
+        )
+        return [cell.original.grade_id for cell in cells if cell.original and cell.original.is_test]
 
     def _contested_in_public(self) -> set[str]:
         """Return the answers that were contested before the process had met a hidden test."""
@@ -158,9 +177,8 @@ class Alternatives:
                 self._doubts.setdefault(test, self._reason(reason, names, test, second))
 
     def _reason(self, reason: str, names: Collection[str], test: str, second: Results) -> str:
-        listed = " and ".join(f"`{name}`" for name in sorted(names))
         scores = {"first": self.results[test].score, "second": second[test].score}
-        return reason.format(names=listed, test=test, **scores)
+        return reason.format(names=_listed(names), test=test, **scores)
 
     def _take_the_better(
         self, other: Results, but_not: Collection[str] = (), on_a_tie: bool = False
@@ -184,6 +202,16 @@ class Alternatives:
                 if other[test].has_lost and other[test].outputs.is_unfinished:
                     self._doubts.setdefault(test, UNFINISHED.format(test))
         return raised
+
+
+def _listed(names: Collection[str]) -> str:
+    return " and ".join(f"`{name}`" for name in sorted(names))
+
+
+def was_repaired(merged: MergedNotebook, scored: Run) -> bool:
+    """Tell whether the scored plan ran anything other than what stock nbgrader would."""
+    went_on = any(outputs.reply.went_on for outputs in scored.outputs.values())
+    return went_on or _code_of(merged.as_written) != _code_of(merged.cells)
 
 
 def _code_of(cells: list[MergedCell]) -> list[str]:

@@ -1,7 +1,9 @@
 """Grading a submission. Every command and every kind of worker comes through here."""
 
 import contextlib
+import difflib
 import importlib.util
+import itertools
 import json
 import os
 import py_compile
@@ -22,8 +24,11 @@ from logitlab.kernel.opening import FileWatch
 from logitlab.model.assignment import Assignment
 from logitlab.model.results import NotGraded, Outcome, Supplies, Task
 from logitlab.repair.choose import changed_files, choose, own_files
-from logitlab.repair.merged import MergedNotebook
+from logitlab.repair.merged import MergedCell, MergedNotebook
+from logitlab.repair.reading import SubmittedCell
 from logitlab.sandbox.fork_server import ForkServer
+
+_COMPARED_BYTES = 20_000
 
 
 class Grader:
@@ -74,6 +79,8 @@ class Grader:
         if self._reads_notebooks:
             given |= _as_files(chosen)
         folder = Folder(given, given, changed_files(self._assignment, files))
+        for merged in chosen:
+            merged.cells[:0] = [_difference(n, given[n], new) for n, new in folder.changed.items()]
         outcome = Outcome(supplies=self._supplies)
         budget = TimeBudget(self._assignment.limits.total_seconds)
         for merged in chosen:
@@ -103,6 +110,15 @@ class Grader:
     ) -> Runner:
         facts = self._notebooks[merged.template.name].facts
         return Runner(facts, self._fork_server, self._home / "scratch", hidden, budget, task)
+
+
+def _difference(name: str, supplied: bytes, changed: bytes) -> MergedCell:
+    """Return a cell that shows a marker how a student's copy of a file differs, near its start."""
+    old, new = (data[:_COMPARED_BYTES].decode(errors="replace") for data in (supplied, changed))
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), n=0, lineterm="")
+    shown = [f"    {line[:200]}" for line in itertools.islice(lines, 2, 42)]
+    text = f"From the grader: the copy of `{name}` that was handed in has these changes."
+    return MergedCell(None, SubmittedCell("\n".join([text, "", *shown]), "markdown"))
 
 
 def _as_files(notebooks: list[MergedNotebook]) -> dict[str, bytes]:

@@ -2,10 +2,10 @@
 
 import contextlib
 import functools
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from logitlab.grading.alternatives import Alternatives
+from logitlab.grading.alternatives import Alternatives, was_repaired
 from logitlab.grading.compose import compose
 from logitlab.grading.controls.run import Controls
 from logitlab.grading.pictures import PlotRenderer
@@ -31,6 +31,8 @@ class Folder:
     """These leave out whatever was written by a process that met a hidden test."""
     changed: Mapping[str, bytes] = field(default_factory=dict)
     """These are the student's own versions of supplied files."""
+    as_written: Callable[[], Mapping[str, bytes]] | None = None
+    """This gives the files that stock nbgrader would have, if an earlier notebook was repaired."""
     is_passed_on: bool = False
 
 
@@ -71,7 +73,7 @@ class NotebookGrader:
             self.facts, scored, results, functools.partial(self._score, runner)
         )
         if not is_key:
-            alternatives.settle(merged, folder.changed)
+            alternatives.settle(merged, folder.changed, _as_written(runner, merged, scored, folder))
         results = alternatives.results
         shown = shown_outputs(runner, scored, alternatives.plan, results, public_files)
         remarks = _remarks(merged, scored, alternatives)
@@ -102,6 +104,30 @@ def _pass_on(run: Run, folder: Folder) -> None:
     folder.files = run.process.files()
     if not is_tainted:
         folder.public = folder.files
+
+
+def _as_written(
+    runner: Runner, merged: MergedNotebook, scored: Run, folder: Folder
+) -> Callable[[], Plan] | None:
+    """Return what makes the plan that stock nbgrader follows, unless that is the scored plan.
+
+    The files that it would leave are passed on, but are made only if a later notebook needs them.
+    """
+    earlier_files = folder.as_written
+    if not (earlier_files or was_repaired(merged, scored)):
+        return None
+
+    def make_plan() -> Plan:
+        files = earlier_files() if earlier_files else scored.plan.files
+        return Plan(merged.as_written, files, goes_on=False)
+
+    @functools.cache
+    def files_left() -> Mapping[str, bytes]:
+        with runner.run(make_plan()) as run:
+            return run.process.files()
+
+    folder.as_written = files_left
+    return make_plan
 
 
 def _remarks(merged: MergedNotebook, scored: Run, alternatives: Alternatives) -> Remarks:

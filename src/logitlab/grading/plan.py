@@ -78,6 +78,7 @@ class NotebookFacts:
 
     def _request(self, plan: Plan, cell: MergedCell, source: str) -> CellRequest:
         request = CellRequest(source, cell.is_own, goes_on=cell.is_own and plan.goes_on)
+        request.is_added = cell.home is None
         request.draws, request.keeps_names = plan.has_hidden_tests, plan.keeps_names
         if cell.original:
             request.is_test = cell.original.is_test

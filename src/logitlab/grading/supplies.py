@@ -16,15 +16,23 @@ from logitlab.pysource.names import imports
 _EXPORT_SUFFIXES = {".html", ".md", ".pdf", ".py", ".tex", ".txt", ".zip"}
 _PATH = re.compile(r"[\w.-]+(?:/[\w.-]+)*")
 _QUOTED_PATH = re.compile(r"""(?<=["'`(])([^"'`()\n]+)(?=["'`)])""")
+_JOINED = re.compile(r"""["']([\w./-]+)["']\)?\s*[,/+]\s*["']([\w./-]+)["']""")
 _FOLDER = re.compile(r"[\w.-]+(?:/[\w.-]+)*(?=/(?!\.*[\w-]))")
 
 
 class Mentions:
     """The files and folders that some cells name, by a path or in an import."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], files: Collection[str] = ()) -> None:
+        """Where code joins a folder to the name of one of the `files`, only that file is named."""
+
+        def as_one_path(match: re.Match[str]) -> str:
+            path = posixpath.join(match[1], match[2])
+            return f'"{path}"' if posixpath.normpath(path) in files else match[0]
+
         self._paths: set[str] = set()
         for text in map(unquote, texts):
+            text = _JOINED.sub(as_one_path, text)
             # A bare word is prose, unless it has a dot or a slash or is quoted.
             words = {word.rstrip(".") for word in _PATH.findall(text)}
             self._paths |= {word for word in words if "." in word}
@@ -51,20 +59,24 @@ class Mentions:
         return any(str(folder) in self._paths for folder in folders)
 
 
-def named_in_release(templates: Sequence[Template], names: Collection[str]) -> set[str]:
-    """Return the files that a released cell names.
+def named_in_release(
+    templates: Sequence[Template], names: Collection[str], in_prose_too: bool = False
+) -> set[str]:
+    """Return the files that a released code cell names.
 
     A text that asks students to hand in `hw.pdf` does not name the instructor's own export of
     `hw.ipynb`, so such a file never counts.
     """
     exports = {template.name + suffix for template in templates for suffix in _EXPORT_SUFFIXES}
-    return _released_mentions(templates).files(names) - exports
+    cells = [cell for template in templates for cell in template.cells]
+    texts = [cell.released for cell in cells if cell.is_code or in_prose_too]
+    return Mentions(texts, names).files(names) - exports
 
 
 def sort_files(
     assignment: Assignment, opened_in_public: set[str], opened_in_tests: dict[str, bool]
 ) -> Supplies:
-    """Sort the files that no released cell names, by what two runs of the key opened.
+    """Sort the files that no released code names, by what two runs of the key opened.
 
     The first run had no hidden tests. For each file that the second opened, `opened_in_tests` says
     whether one of the key's answers opened it.
@@ -77,7 +89,9 @@ def sort_files(
     hidden_code += [data.decode(errors="replace") for data in checks]
     named_by_answers = answers.files(every_file)
     named_by_tests = Mentions(hidden_code).files(every_file)
-    released = _released_mentions(assignment.templates)
+    released = Mentions((cell.released for cell in cells), every_file)
+    named_in_prose = named_in_release(assignment.templates, every_file, in_prose_too=True)
+    named_in_prose -= assignment.kept_back
     supplies = Supplies()
     for name in assignment.unlisted:
         is_needed = name in opened_in_public or (
@@ -86,15 +100,13 @@ def sort_files(
         if is_needed and name not in assignment.kept_back:
             supplies.handed_out.append(name)
         elif name in opened_in_tests or name in named_by_tests:
+            if name in named_in_prose:  # The text may offer it, or say that it is held out.
+                supplies.unclear.append(name)
             supplies.hidden[name] = opened_in_tests.get(name, False)
         elif name in assignment.kept_back:
             continue
-        elif released.has_folder_of(name):
+        elif name in named_in_prose or released.has_folder_of(name):
             supplies.handed_out.append(name)
         else:
-            supplies.unused.append(name)
+            supplies.unclear.append(name)
     return supplies
-
-
-def _released_mentions(templates: Sequence[Template]) -> Mentions:
-    return Mentions(cell.released for template in templates for cell in template.cells)

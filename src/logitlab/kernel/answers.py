@@ -1,6 +1,7 @@
 """Watching what later cells do to each answer, and undoing it where the plan says so."""
 
 import builtins
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from logitlab.kernel.objects import (
 
 Namespace = dict[str, Any]
 _UNBOUND: Any = object()
+_WORD = re.compile(r"\w+")
 _BUILT_IN = frozenset(name for name in vars(builtins) if not name.startswith("_"))
 
 
@@ -61,26 +63,30 @@ class AnswerWatcher:
         self._seen: Namespace = {}
         """Each name in a binding, as it was after the last statement."""
         self._before: Namespace = {}
-        self._states: dict[_Binding, tuple[bytes, Callable[[], Any] | None]] | None = None
+        self._altered: set[str] = set()
+        """The given names whose data the student has replaced by other data, or changed."""
+        self._states: dict[tuple[str, str], tuple[_Binding, bytes, Callable[[], Any] | None]] = {}
+        """Each object that the present block might change, as it was before."""
         self._changes: dict[str, Change] = {}
 
     def begin(self, cell: CellRequest) -> None:
         self._cell, self._changes = cell, {}
         for answer in self._answers.keys() - self._functions - set(cell.still_tested):
-            del self._answers[answer]
+            # No test reads it any more, so it is only something that later answers may use.
+            self._given[answer] = self._answers.pop(answer)[answer].value
+        may_build_on = self._altered and not (cell.is_test or cell.is_added)
+        if may_build_on and self._altered.intersection(_WORD.findall(cell.source)):
+            self._report(GIVEN_NAMES, Change.UNCLEAR)
         if not cell.is_own:
             self._before = dict(self._notebook)
             return
         if cell.keeps_names:
             self.globals = {"__name__": "__main__", "__builtins__": self._fallback}
-        if self._states is None:
-            self._states = {
-                binding: (
-                    fingerprint(binding.value),
-                    snapshot(binding.value) if cell.keeps_names else None,
-                )
-                for binding in self._changeable()
-            }
+        for binding in self._changeable():
+            if (binding.answer, binding.name) not in self._states:
+                restore = snapshot(binding.value) if cell.keeps_names else None
+                state = binding, fingerprint(binding.value), restore
+                self._states[binding.answer, binding.name] = state
 
     def after_statement(self, is_import: bool) -> None:
         for name, seen in list(self._seen.items()):
@@ -99,12 +105,14 @@ class AnswerWatcher:
         cell = self._cell
         for answer, is_function in cell.answers.items():
             self._given.pop(answer, None)
-            if not is_function and answer in cell.still_tested:
+            self._altered.discard(answer)
+            if not is_function:
                 self._note(answer, is_function=False)
         if not cell.is_own:
             for name, value in list(self._notebook.items()):
                 if self._before.get(name, _UNBOUND) is not value and not name.startswith("_"):
                     self._given[name] = value
+                    self._altered.discard(name)
         else:
             self._check_given_names()
             if cell.ends_block:
@@ -181,6 +189,8 @@ class AnswerWatcher:
             if self._is_meant(name):
                 self._given[name] = now
             else:
+                if not is_tool(value) and _can_be_answer(now, is_function=False):
+                    self._altered.add(name)
                 self._give_back(name, value)
         for name in self._notebook.keys() & _BUILT_IN:
             is_taken = name in self._given or name in self._answers or self._is_meant(name)
@@ -198,25 +208,33 @@ class AnswerWatcher:
             self._put_back(_Binding(GIVEN_NAMES, name, value, [self._notebook]))
 
     def _changeable(self) -> list[_Binding]:
-        """Return the bindings whose objects are still to be tested, and can change in place."""
-        tested = (self._answers.get(answer, {}) for answer in self._cell.still_tested)
+        """Return the objects that matter further down, and that the cell should not change."""
+        cell = self._cell
+        tested = [answer for answer in cell.still_tested if answer not in cell.answers]
+        found = [each for answer in tested for each in self._answers.get(answer, {}).values()]
+        if cell.is_added:
+            for name in self._given.keys() & _WORD.findall(cell.source):
+                found.append(_Binding(GIVEN_NAMES, name, self._given[name], [self._notebook]))
         return [
             binding
-            for bindings in tested
-            for binding in bindings.values()
-            if binding.answer not in self._cell.answers and not self._is_meant(binding.name)
+            for binding in found
+            if not self._is_meant(binding.name)
             if not is_tool(binding.value) or _is_own_class(binding.value)
         ]
 
     def _check_states(self) -> None:
-        for binding, (state, restore) in (self._states or {}).items():
-            if fingerprint(binding.value) != state:
-                is_answer = binding.name == binding.answer
-                self._report(binding.answer, Change.CONTESTED if is_answer else Change.HARMLESS)
-                if restore:
-                    binding.value = restore()
-                    self._put_back(binding)
-        self._states = None
+        for binding, state, restore in self._states.values():
+            if fingerprint(binding.value) == state:
+                continue
+            is_answer = binding.name == binding.answer
+            self._report(binding.answer, Change.CONTESTED if is_answer else Change.HARMLESS)
+            if restore:
+                binding.value = restore()
+                self._put_back(binding)
+            if binding.answer == GIVEN_NAMES:
+                self._given[binding.name] = binding.value
+                self._altered.add(binding.name)
+        self._states = {}
 
     def _is_meant(self, name: str) -> bool:
         cell = self._cell

@@ -14,7 +14,9 @@ class Change(enum.IntEnum):
 
     HARMLESS = 1
     """It took a name that the answer uses, or bound the answer's name to what cannot be it."""
-    CONTESTED = 2
+    UNCLEAR = 2
+    """It built on data that the student had changed, perhaps on purpose."""
+    CONTESTED = 3
     """It gave the answer, or the student's helper for it, another value or definition."""
 
 
@@ -26,6 +28,8 @@ class CellRequest:
     goes_on: bool = False
     """A statement that fails costs only itself."""
     is_test: bool = False
+    is_added: bool = False
+    """The cell is none of the instructor's, nor a copy or a part of one."""
     unreadable: list[list[Any]] = field(default_factory=list)
     """The syntax errors that were cut out of the source, each after the name that it spoils."""
     skipped: list[int] = field(default_factory=list)

@@ -208,6 +208,7 @@ def _column(table: Table, assignments: list[str], title: str | None) -> int:
     if title:
         spellings = ({heading(h), heading(titles.get(i, h))} for i, h in enumerate(header))
         found = [i for i, names in enumerate(spellings) if heading(title) in names]
+        found = [i for i in found if heading(header[i]) not in _IDENTITY.split()]
     elif len(titles) == 1 and not any(map(naming, assignments)):
         found = list(titles)
     else:

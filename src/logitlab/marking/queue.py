@@ -86,7 +86,7 @@ class QuestionQueue:
             self.marks = Marks(db, queues.book.id, queues.book.outline, part)
         self._entries: dict[str, Entry] = {}
         self._read_at = -math.inf
-        self._keys: dict[tuple[str, str, bool], str] = {}
+        self._keys: dict[tuple[object, ...], str] = {}
         self._places: dict[str, int] = {}
 
     def rubric(self, db: Connection) -> Rubric:
@@ -130,9 +130,9 @@ class QuestionQueue:
     def key(self, entry: Entry) -> str:
         """Return the key of the answer's group, or "" if its notebook cannot be read just now."""
         version = entry.version
-        known = entry.sheet_id, version, entry.is_doubted
+        causes = [finding.mistake or finding.behaviour for finding in entry.findings]
+        known = entry.sheet_id, version, entry.is_doubted, *causes
         if known not in self._keys:
-            causes = [finding.mistake or finding.behaviour for finding in entry.findings]
             if entry.is_doubted or self.part.cells[0].is_task:
                 likeness = [entry.sheet_id, version]
             elif self.part.is_tested and causes and all(causes):

@@ -95,12 +95,13 @@ class CheckedMistake:
 
 @dataclass
 class Supplies:
-    """What becomes of the files in an assignment's folder that no released cell names."""
+    """What becomes of the files in an assignment's folder that no released code names."""
 
     handed_out: list[str] = field(default_factory=list)
     hidden: dict[str, bool] = field(default_factory=dict)
     """These are for hidden tests alone. Each comes with whether an answer has to open it."""
-    unused: list[str] = field(default_factory=list)
+    unclear: list[str] = field(default_factory=list)
+    """The instructor has to say whether these go out."""
 
 
 @dataclass

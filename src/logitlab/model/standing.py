@@ -136,7 +136,9 @@ class Standing:
             has_lost = any(mark.is_test and mark.score < mark.points for mark in marks.values())
             for cell, obstacle in remarks.obstacles.items():
                 if has_lost and obstacle in _LIMITS:
-                    cells.setdefault(_LIMITS[obstacle], []).append(f"`{cell}`")
+                    cells.setdefault(_LIMITS[obstacle], []).append(
+                        f"cell {cell}" if " " in cell else f"`{cell}`"
+                    )
         return [
             f"{', '.join(names[:3])}{' and more' * (len(names) > 3)} ran past {limit}."
             for limit, names in cells.items()
@@ -156,7 +158,8 @@ class Standing:
 
     @property
     def repairs(self) -> list[str]:
-        return [repair for remarks in self.remarks.values() for repair in remarks.repairs]
+        repairs = (repair for remarks in self.remarks.values() for repair in remarks.repairs)
+        return list(dict.fromkeys(repairs))
 
     @property
     def flags(self) -> list[str]:

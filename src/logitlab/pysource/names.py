@@ -22,10 +22,6 @@ def line_indexes(statement: ast.stmt) -> range:
     return range(first_line(statement) - 1, statement.end_lineno or 0)
 
 
-def text_of(source: str, statement: ast.stmt) -> str:
-    return "\n".join(source.split("\n")[first_line(statement) - 1 : statement.end_lineno])
-
-
 def without(source: str, statements: Iterable[ast.stmt]) -> str:
     """Return the source with these statements commented out, so that a marker can read them."""
     unwanted = {index for statement in statements for index in line_indexes(statement)}

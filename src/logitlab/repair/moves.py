@@ -44,11 +44,16 @@ def with_helpers_first(cells: list[MergedCell]) -> tuple[list[MergedCell], list[
 
 
 def with_late_versions_first(
-    template: Template, cells: list[MergedCell], reads: dict[str, frozenset[str]]
+    template: Template,
+    cells: list[MergedCell],
+    reads: dict[str, frozenset[str]],
+    failed: Collection[str],
 ) -> tuple[list[MergedCell], set[str]]:
     """Repeat above an answer's test each new version of the answer that stands below that test.
 
-    `reads` has the answers that each test with points reads. Return the cells, and those answers.
+    `reads` has the answers that each test with points reads. A value that is worked out anew may
+    only reuse the name, so it counts just for an answer that has `failed`. Return the cells, and
+    the answers that have a new version.
     """
     homes: dict[str, SourceCell] = {}
     first_tests: dict[str, MergedCell] = {}
@@ -62,7 +67,7 @@ def with_late_versions_first(
             for name in homes.keys() & reads.get(cell.original.grade_id, ()):
                 first_tests.setdefault(name, cell)
         elif cell.is_code:
-            for name in _new_versions(template, cell, first_tests, homes):
+            for name in _new_versions(template, cell, first_tests, homes, failed):
                 version = replace(cell, part_of=homes[name], overrules=True)
                 above.setdefault(first_tests[name], []).append(version)
                 names.add(name)
@@ -70,7 +75,11 @@ def with_late_versions_first(
 
 
 def _new_versions(
-    template: Template, cell: MergedCell, tested: Collection[str], homes: dict[str, SourceCell]
+    template: Template,
+    cell: MergedCell,
+    tested: Collection[str],
+    homes: dict[str, SourceCell],
+    failed: Collection[str],
 ) -> list[str]:
     """Return the functions that a cell defines again, and the values that it types in again."""
     assert cell.submitted is not None
@@ -79,7 +88,7 @@ def _new_versions(
         if name in definitions(homes[name].key):
             is_new = bool(real_definitions(cell.submitted, name, template))
         else:
-            is_new = _is_only_typed_in(cell.source, name)
+            is_new = name in failed or _is_only_typed_in(cell.source, name)
         if is_new:
             found.append(name)
     return found

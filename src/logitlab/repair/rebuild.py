@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from logitlab.repair.merged import MergedCell, MergedNotebook
 from logitlab.repair.placing import Placement, place, real_definitions
 from logitlab.repair.reading import SubmittedCell
 
+_RESET = re.compile(r"(?m)^[ \t]*%reset\b")
 _STUB_LINES = ("raise NotImplementedError()", "raise NotImplementedError")
 
 
@@ -30,6 +32,8 @@ def rebuild(template: Template, submitted: list[SubmittedCell]) -> MergedNoteboo
     _claim_other_versions(placement, cells)
     repairs += _drop_stale_stubs(template, cells)
     repairs += _drop_leftover_raises(cells)
+    if any(cell.is_own and cell.is_code and _RESET.search(cell.source) for cell in cells):
+        repairs.append("`%reset` would have deleted every name, and was skipped.")
     present = {index for index in positions.values() if index is not None}
     doubts = doubts_in_notebook(placement, present)
     return MergedNotebook(template, cells, list(dict.fromkeys(repairs)), as_written, doubts)
@@ -64,8 +68,10 @@ def _arrange(placement: Placement) -> list[MergedCell]:
         elif (index := placement.claims[cell]) is not None:
             part = MergedCell(None, cell, part_of=originals[index])
             below.setdefault(index if index in seen else index - 1, []).append(part)
+        elif cell in blanks_above:
+            anchor = blanks_above[cell]
+            below.setdefault(anchor, []).append(MergedCell(None, cell, part_of=originals[anchor]))
         else:
-            anchor = blanks_above.get(cell, anchor)
             below.setdefault(anchor, []).append(MergedCell(None, cell))
     cells = list(below.get(-1, []))
     for index, original in enumerate(originals):

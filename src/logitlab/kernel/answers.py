@@ -97,7 +97,7 @@ class AnswerWatcher:
                     if name in bindings:
                         self._rebound(bindings[name], value, is_import)
         for answer, is_function in self._cell.answers.items():
-            if is_function:
+            if is_function and not (is_import and answer in self._answers):
                 self._note(answer, is_function=True)
 
     def end(self) -> dict[str, Change]:
@@ -159,9 +159,10 @@ class AnswerWatcher:
         if value is binding.value:
             return
         if binding.name != answer:
-            self._use_rebound(binding, value)
+            self._use_rebound(binding, value, is_at_home=answer in cell.answers and not is_import)
         elif answer in cell.answers:
-            return
+            if is_import:
+                self._report(answer, Change.HARMLESS)
         elif self._is_meant(answer):
             del self._answers[answer]
             self._note(answer, answer in self._functions)
@@ -170,8 +171,8 @@ class AnswerWatcher:
         else:
             self._report(answer, Change.CONTESTED)
 
-    def _use_rebound(self, binding: _Binding, value: Any) -> None:
-        is_at_home = binding.answer in self._cell.answers
+    def _use_rebound(self, binding: _Binding, value: Any, is_at_home: bool) -> None:
+        """With `is_at_home`, the answer's own cell has bound the name, and presumably means to."""
         if binding.value is _UNBOUND or (is_at_home and not _spoils(binding.value, value)):
             binding.value = value  # A helper may stand below the answer that uses it.
             return

@@ -238,6 +238,8 @@ def steps(tmp_path_factory):
         ({}, "t-best", "raw.append(9)", 3, ["t-share"]),
         ({"best": "raw = clean * 2\nbest = 3"}, "t-share", "", 3, ["t-share"]),
         ({"best": "best = min(clean)"}, "t-best", "best = max(clean)", 3, ["t-best"]),
+        ({"sorted": "clean.count(1)"}, "t-sorted", "clean.sort()", 3, ["t-sorted"]),
+        ({"best": "best = 1"}, "t-share", "print(best)", 2, []),
     ],
 )
 def test_a_change_between_two_steps(steps, answers, below, added, points, held):

@@ -109,13 +109,9 @@ class Alternatives:
             self.notes.append(_AS_IT_STOOD.format(_listed(taken)))
 
     def _with_late_versions(self, base: Results) -> None:
-        facts = self._facts
-        cells, names = with_late_versions_first(facts.template, self.plan.cells, facts.reads, ())
-        self.cautions += map(_TWICE.format, sorted(names))
-        if failed := [answer for test in self._lost() for answer in facts.reads[test]]:
-            cells, names = with_late_versions_first(
-                facts.template, self.plan.cells, facts.reads, failed
-            )
+        notebook = self._facts.template, self.plan.cells, self._facts.reads
+        self.cautions += map(_TWICE.format, sorted(with_late_versions_first(*notebook)[1]))
+        cells, names = with_late_versions_first(*notebook, failed=self._lost())
         if names:
             other = self._score(replace(self.plan, cells=cells), {})
             self._hold(self._depending_on(names), base, other, _DEFINED_BELOW, names)

@@ -2,6 +2,7 @@
 
 import builtins
 import re
+import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -258,7 +259,7 @@ def _can_be_answer(value: Any, is_function: bool) -> bool:
     if is_function:
         return callable(value)
     is_placeholder = value is _UNBOUND or value is None or value is Ellipsis
-    return not is_placeholder and not is_own_code(value)
+    return not (is_placeholder or is_own_code(value) or isinstance(value, types.ModuleType))
 
 
 def _spoils(old: Any, new: Any) -> bool:

@@ -47,51 +47,50 @@ def with_late_versions_first(
     template: Template,
     cells: list[MergedCell],
     reads: dict[str, frozenset[str]],
-    failed: Collection[str],
+    failed: Collection[str] = (),
 ) -> tuple[list[MergedCell], set[str]]:
     """Repeat above an answer's test each new version of the answer that stands below that test.
 
-    `reads` has the answers that each test with points reads. A value that is worked out anew may
-    only reuse the name, so it counts just for an answer that has `failed`. Return the cells, and
-    the answers that have a new version.
+    `reads` has the answers that each test with points reads. Any other cell that names a variable
+    may be a correction of it, and is repeated above its test if that is among those that `failed`.
+    Return the cells, and the answers that have a new version.
     """
     homes: dict[str, SourceCell] = {}
     first_tests: dict[str, MergedCell] = {}
+    first_failed: dict[str, MergedCell] = {}
     above: dict[MergedCell, list[MergedCell]] = {}
-    names = set()
+    names: set[str] = set()
     for cell in cells:
         if cell.original:
             for name in cell.original.names:
                 homes[name] = cell.original
                 first_tests.pop(name, None)
+                first_failed.pop(name, None)
             for name in homes.keys() & reads.get(cell.original.grade_id, ()):
                 first_tests.setdefault(name, cell)
+                if cell.original.grade_id in failed and name not in definitions(homes[name].key):
+                    first_failed.setdefault(name, cell)
         elif cell.is_code:
-            for name in _new_versions(template, cell, first_tests, homes, failed):
+            tests = {n: first_failed[n] for n in first_failed if n in _named_by(cell.source)}
+            for name in assigned(cell.source).intersection(first_tests):
+                if _is_new_version(template, cell, name, homes[name]):
+                    tests[name] = first_tests[name]
+            for name in sorted(tests):
                 version = replace(cell, part_of=homes[name], overrules=True)
-                above.setdefault(first_tests[name], []).append(version)
-                names.add(name)
+                above.setdefault(tests[name], []).append(version)
+            names.update(tests)
     return [each for cell in cells for each in (*above.get(cell, ()), cell)], names
 
 
-def _new_versions(
-    template: Template,
-    cell: MergedCell,
-    tested: Collection[str],
-    homes: dict[str, SourceCell],
-    failed: Collection[str],
-) -> list[str]:
-    """Return the functions that a cell defines again, and the values that it types in again."""
-    assert cell.submitted is not None
-    found = []
-    for name in sorted(assigned(cell.source).intersection(tested)):
-        if name in definitions(homes[name].key):
-            is_new = bool(real_definitions(cell.submitted, name, template))
-        else:
-            is_new = name in failed or _is_only_typed_in(cell.source, name)
-        if is_new:
-            found.append(name)
-    return found
+def _named_by(source: str) -> frozenset[str]:
+    return needs(source) | assigned(source)
+
+
+def _is_new_version(template: Template, cell: MergedCell, name: str, home: SourceCell) -> bool:
+    """Tell whether a cell defines a function again, or types in a variable's value again."""
+    if name in definitions(home.key):
+        return bool(cell.submitted and real_definitions(cell.submitted, name, template))
+    return _is_only_typed_in(cell.source, name)
 
 
 def _is_only_typed_in(source: str, name: str) -> bool:

@@ -59,6 +59,7 @@ class Alternatives:
         self.notes: list[str] = []
         self.cautions: list[str] = []
         self._doubts: dict[str, str] = {}
+        self._without_changed_data: Results = {}
 
     def settle(
         self,
@@ -75,6 +76,10 @@ class Alternatives:
         present = {cell.original.grade_id for cell in merged.as_written if cell.original}
         if as_written and self._lost() & present:
             self._take_the_better(self._score(as_written(), self.results))
+        better = self._without_changed_data
+        # The student's own order of cells may have given those points by now.
+        unclear = [name for name in better if better[name].score > self.results[name].score]
+        self._hold(unclear, self.results, better, _DATA_CHANGED, ())
         for name, doubt in self._doubts.items():
             self.results[name].doubt = doubt
 
@@ -96,11 +101,11 @@ class Alternatives:
             self._doubts.setdefault(name, self._reason(_CHANGED_LATER, contested, name, other))
         if not is_disturbed:
             return
-        raised = {
-            n for n in self._below_unclear_changes() if other[n].score > self.results[n].score
-        }
-        self._hold(raised, self.results, other, _DATA_CHANGED, ())
-        taken = self._take_the_better(other, but_not=held | raised, on_a_tie=True)
+        for name in self._below_unclear_changes():
+            if other[name].score > self.results[name].score:
+                self._without_changed_data[name] = other[name]
+        unsettled = held.union(self._without_changed_data)
+        taken = self._take_the_better(other, but_not=unsettled, on_a_tie=True)
         if any(self.results[name].run.plan is plan for name in self.results):
             self.plan = plan
         if taken and moved:

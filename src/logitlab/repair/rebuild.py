@@ -63,8 +63,9 @@ def _arrange(placement: Placement) -> list[MergedCell]:
         if placement.after[cell] != above:
             anchor = above = placement.after[cell]
         if cell in home_of:
-            anchor = home_of[cell]
-            seen.add(anchor)
+            seen.add(home_of[cell])
+            if home_of[cell] > above:  # An answer that has to be moved up takes no cell with it.
+                anchor = home_of[cell]
         elif (index := placement.claims[cell]) is not None:
             part = MergedCell(None, cell, part_of=originals[index])
             below.setdefault(index if index in seen else index - 1, []).append(part)

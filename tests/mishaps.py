@@ -107,8 +107,9 @@ def misbehaving(assignment):
         "hard-exit": own_cell("import os; os._exit(0)"),
         "hard-exit-in-answer": inside("__import__('os')._exit(0)", 6),
         "crash": own_cell("import ctypes; ctypes.string_at(0)"),
+        # It leaves its pages untouched, since filling them could pass the time limit first.
         "runaway-memory": own_cell(
-            "hoard = []\nwhile True: hoard.append(bytearray(20 << 20))", "MB of memory"
+            "hoard = []\nwhile True: hoard.append(bytes(20 << 20))", "MB of memory"
         ),
         "scipy-takes-no-memory": inside("import scipy.optimize; bytes(60 << 20)", FULL),
         "runaway-disk": own_cell(

@@ -84,11 +84,11 @@ class Alternatives:
             self.results[name].doubt = doubt
 
     def _with_names_kept(self) -> None:
-        contested, is_disturbed = self._changes()
+        contested, has_taken_a_name = self._changes()
         if not (contested or self._lost()):
             return
         cells, moved = with_helpers_first(self.plan.cells)
-        is_disturbed |= bool(moved)
+        is_disturbed = has_taken_a_name or bool(moved)
         if not (contested or is_disturbed):
             return
         plan = replace(self.plan, cells=cells, keeps_names=True)
@@ -110,7 +110,7 @@ class Alternatives:
             self.plan = plan
         if taken and moved:
             self.notes += map(_MOVED_UP.format, moved)
-        if taken and self._changes()[1]:
+        if taken and has_taken_a_name:
             self.notes.append(_AS_IT_STOOD.format(_listed(taken)))
 
     def _with_late_versions(self, base: Results) -> None:

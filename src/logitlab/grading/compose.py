@@ -76,7 +76,7 @@ def _numbered(outputs: list[Output], number: int) -> list[Output]:
 
 def _failed_lines(cell: MergedCell, outputs: list[Output]) -> Iterator[str]:
     """Name the lines that a cell went on past. An error's first line says where it arose."""
-    name = cell.original.grade_id if cell.original else ""
+    name = cell.grade_id
     place = f"the cell `{name}`" if name else "a cell with no name"
     for error in [output for output in outputs if "ename" in output][:3]:
         where = "a line"

@@ -90,7 +90,7 @@ class NotebookGrader:
 
     def _learn_from_key(self, run: Run) -> None:
         for cell, outputs in run.outputs.items():
-            name = cell.original.grade_id if cell.original else ""
+            name = cell.grade_id
             changes = outputs.reply.changes
             self.facts.key_changes[name] = {n for n in changes if changes[n] is Change.CONTESTED}
             if outputs.reply.complained:
@@ -136,7 +136,7 @@ def _remarks(merged: MergedNotebook, scored: Run, alternatives: Alternatives) ->
     remarks.cautions = list(dict.fromkeys(cautions))
     remarks.is_missing = merged.is_missing
     for number, cell in enumerate(merged.cells, start=1):
-        name = cell.original.grade_id if cell.original else ""
+        name = cell.grade_id
         result = alternatives.results.get(name)
         if obstacle := (result.outputs if result else scored.outputs[cell]).obstacle:
             remarks.obstacles[name or f"number {number}"] = obstacle

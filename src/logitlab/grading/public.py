@@ -31,13 +31,13 @@ def shown_outputs(
         elif _failed_openly(cell, scored.outputs[cell]):
             failed.add(cell)
     examples = [(result, add) for result in results.values() for add in result.outputs.examples]
+    if not (failed or examples):
+        return shown
     answers: set[str] = set()
     for result, _ in examples:
         answers.update(runner.facts.depends_on.get(result.test.grade_id, runner.facts.answers))
     is_changed = any(outputs.reply.changes for outputs in scored.outputs.values())
     wanted = failed | _needed_by(answers, best.cells, is_changed)
-    if not (wanted or examples):
-        return shown
     end = max((n for n, cell in enumerate(best.cells, start=1) if cell in wanted), default=0)
     plan = replace(best, cells=best.cells[:end], files=public_files, has_hidden_tests=False)
     if public_files == scored.plan.files and best is scored.plan:

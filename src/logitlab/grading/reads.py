@@ -1,19 +1,10 @@
 """Which answers each of a notebook's tests reads, going by the instructor's own code."""
 
 import ast
-import functools
-import re
 
 from logitlab.model.assignment import Role, SourceCell, Template
-from logitlab.pysource.names import assigned, definitions
+from logitlab.pysource.names import assigned, definitions, words_of
 from logitlab.pysource.parsing import bound_names, parse
-
-_WORD = re.compile(r"\w+")
-
-
-@functools.lru_cache(maxsize=512)
-def words_of(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(text))
 
 
 def answers_read(template: Template, through_answers: bool = False) -> dict[str, frozenset[str]]:

@@ -11,9 +11,9 @@ from logitlab.grading.judge.cells import Judge
 from logitlab.grading.outputs import Outputs, Room
 from logitlab.grading.plan import NotebookFacts, Plan, Shortening
 from logitlab.grading.process import Stopped, StudentProcess
-from logitlab.grading.reads import words_of
 from logitlab.kernel.cells import CellRequest
 from logitlab.model.results import Task
+from logitlab.pysource.names import words_of
 from logitlab.repair.merged import MergedCell
 from logitlab.sandbox.fork_server import ForkServer
 

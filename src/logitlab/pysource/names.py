@@ -3,10 +3,17 @@
 import ast
 import contextlib
 import functools
+import re
 import symtable
 from collections.abc import Iterable, Iterator
 
 from logitlab.pysource.parsing import CACHE_SIZE, Definition, Import, bound_names, parse
+
+
+@functools.lru_cache(maxsize=512)
+def words_of(text: str) -> frozenset[str]:
+    """Return every word in a text, whether it is in code, in a string or in a comment."""
+    return frozenset(re.findall(r"\w+", text))
 
 
 def squeezed(text: str) -> str:

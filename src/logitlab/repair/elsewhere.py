@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from logitlab.model.assignment import Role, SourceCell, Template
-from logitlab.pysource.names import binds, definitions, is_stub, needs, strings_in
+from logitlab.pysource.names import binds, definitions, is_stub, needs, strings_in, words_of
 from logitlab.pysource.parsing import parse
 from logitlab.repair.placing import Placement, real_definitions
 from logitlab.repair.reading import SubmittedCell
@@ -105,7 +105,7 @@ def depending_on(template: Template, answer: SourceCell) -> list[str]:
     found = []
     for original in template.scored:
         question = template.question_of(original.grade_id)
-        words = set(re.findall(r"\w+", original.source)) if original.is_test else set()
+        words = words_of(original.source if original.is_test else "")
         is_method = original.is_test and re.search(rf"def {re.escape(question)}\(", answer.released)
         is_its_own = answer.grade_id in (original.grade_id, question)
         if original.points and (is_its_own or is_method or words & set(answer.names)):

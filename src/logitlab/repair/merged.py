@@ -34,6 +34,11 @@ class MergedCell:
         return self.original.released if self.original and not self.submitted else self.source
 
     @property
+    def grade_id(self) -> str:
+        """Return the grade id of the instructor's cell that it is, or "" if it has none."""
+        return self.original.grade_id if self.original else ""
+
+    @property
     def home(self) -> SourceCell | None:
         """Return the instructor's cell that it is, or that it is a copy or a part of."""
         return self.original or self.part_of
@@ -92,7 +97,7 @@ class MergedNotebook:
     def work(self) -> set[tuple[str, str]]:
         """Return the student's answers and definitions, to compare one attempt with another."""
         return {
-            (cell.original.grade_id if cell.original else "", squeezed(cell.source))
+            (cell.grade_id, squeezed(cell.source))
             for cell in self.cells
             if cell.submitted
             and (cell.original.role is Role.ANSWER if cell.original else definitions(cell.source))

@@ -1,15 +1,13 @@
 """A hash of the work behind each mark, so that the mark reopens when that work changes."""
 
 import itertools
-import re
 
 from logitlab.files import digest
 from logitlab.model import inert
 from logitlab.model.assignment import Cell, Notebook, Role, Template
 from logitlab.model.notebooks import grade_id, joined
+from logitlab.pysource.names import words_of
 from logitlab.pysource.parsing import bound_names, parse
-
-_WORD = re.compile(r"\w+")
 
 
 def answer_digests(template: Template, notebook: Notebook) -> dict[str, str]:
@@ -47,9 +45,9 @@ def _with_its_inputs(answer: Cell, own: list[Cell]) -> list[Cell]:
     above = [(cell, "".join(cell["source"])) for cell in before if cell["cell_type"] == "code"]
     statements = (statement for _, code in above for statement in parse(code).body)
     bound = {name for statement in statements for name in bound_names(statement)}
-    found, wanted = [answer], bound.intersection(_WORD.findall("".join(answer["source"])))
+    found, wanted = [answer], bound.intersection(words_of("".join(answer["source"])))
     for cell, code in reversed(above):
-        if wanted & (names := bound.intersection(_WORD.findall(code))):
+        if wanted & (names := bound.intersection(words_of(code))):
             found.append(cell)
             wanted |= names
     return found

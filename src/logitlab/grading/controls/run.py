@@ -140,7 +140,7 @@ def _in_place(
     waiting = dict(instead)
     for cell in run.plan.cells:
         if waiting and not (cell.original and cell.original.is_judged):
-            cells += waiting.pop(cell.original.grade_id if cell.original else "", [cell])
+            cells += waiting.pop(cell.grade_id, [cell])
     run.process.close()
     with runner.run(replace(run.plan, cells=cells, shortenings=run.public_shortenings)) as again:
         return {name: [again.outputs[cell] for cell in instead[name]] for name in instead}
